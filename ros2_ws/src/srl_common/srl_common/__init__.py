@@ -1,0 +1,1 @@
+"""What the other packages share: errors, files, image decoding and ROS plumbing."""

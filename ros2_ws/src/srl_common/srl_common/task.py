@@ -1,0 +1,63 @@
+"""What a dataset is about. A model inherits it, so the live node sees frames as training did."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from srl_common.config import Config
+
+MAX_TARGET_SIZE = 4096
+
+
+class Crop(Config):
+    """A box in pixels, on a source image of the given size."""
+
+    x: int = Field(ge=0)
+    y: int = Field(ge=0)
+    width: int = Field(gt=0)
+    height: int = Field(gt=0)
+    source_width: int
+    source_height: int
+
+    @model_validator(mode='after')
+    def _inside(self) -> Self:
+        if self.x + self.width > self.source_width or self.y + self.height > self.source_height:
+            raise ValueError(
+                f'the crop reaches outside the {self.source_width}×{self.source_height} image'
+            )
+        return self
+
+
+class Window(Config):
+    """Which frames make one input. Without a crop, each is cut to its central square."""
+
+    frames: int = Field(3, ge=1, le=8)
+    gap_s: float = Field(0.3, ge=0.001, le=10)
+    size_px: int = Field(128, ge=32, le=512)
+    crop: Crop | None = None
+
+    @property
+    def span_s(self) -> float:
+        return (self.frames - 1) * self.gap_s
+
+
+class Target(Config):
+    """The vector to predict. `landing` marks the x and y of a landing point in `frame_id`."""
+
+    names: tuple[str, ...] = Field(min_length=1, max_length=MAX_TARGET_SIZE)
+    unit: str = ''
+    frame_id: str = ''
+    landing: bool = False
+
+
+class Task(Config):
+    """With `scored_lead_s`, episodes end in a touchdown, and errors are taken that long before."""
+
+    window: Window = Window()
+    target: Target
+    scored_lead_s: float | None = Field(None, ge=0)
+
+
+def landing_task(window: Window, unit: str, frame_id: str, scored_lead_s: float) -> Task:
+    target = Target(names=('x', 'y'), unit=unit, frame_id=frame_id, landing=True)
+    return Task(window=window, target=target, scored_lead_s=scored_lead_s)

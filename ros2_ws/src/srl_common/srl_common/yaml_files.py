@@ -1,0 +1,53 @@
+"""Reading YAML that people typed, within limits that keep a mistake from hanging the program."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from srl_common.errors import SrlError
+
+MAX_BYTES = 65_536
+MAX_DEPTH = 16
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads keys in any letter case, and refuses what would silently lose a value."""
+
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        mark = self.peek_event().start_mark
+        if self.depth >= MAX_DEPTH:
+            raise yaml.MarkedYAMLError(None, None, f'nested over {MAX_DEPTH} deep', mark)
+        self.depth += 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping = {}
+        for key_node, value_node in node.value:
+            key = key_node.value.lower() if isinstance(key_node, yaml.ScalarNode) else None
+            if key is None or key in mapping:
+                problem = f'{key} is given twice' if key else 'a key must be a plain word'
+                raise yaml.MarkedYAMLError(None, None, problem, key_node.start_mark)
+            mapping[key] = self.construct_object(value_node, deep)
+        return mapping
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The mapping in a file, with its keys in lower case."""
+    if path.stat().st_size > MAX_BYTES:
+        raise SrlError(f'{path} is over the limit of {MAX_BYTES // 1024} kB for a settings file')
+    try:
+        values = yaml.load(path.read_bytes(), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise SrlError(f'{path}, line {line}: {error.problem}') from None
+    except (yaml.YAMLError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise SrlError(f'{path}: {cause}: save it as YAML in UTF-8') from None
+    if not isinstance(values, dict):
+        raise SrlError(f'{path} must hold lines of the form "key: value"')
+    return values

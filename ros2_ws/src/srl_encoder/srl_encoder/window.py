@@ -1,0 +1,64 @@
+"""Which frames form a window. Training and the live encoder both ask `locate`."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+import numpy as np
+
+from srl_common.task import Window
+
+# A frame this close to an instant is on it. Stamps since 1970 resolve 0.2 µs as floats.
+ON_INSTANT_S = 1e-4
+# The widest hole to interpolate across, as a share of the gap.
+MAX_HOLE = 0.4
+
+Blend = tuple[int, int, float]
+"""The frames before and after an instant, and the weight of the one after."""
+
+
+def locate(stamps_s: Sequence[float], end: int, window: Window) -> list[Blend] | None:
+    """The window that ends at frame `end`, oldest instant first, or None if none forms there."""
+    blends = []
+    for back in range(window.frames - 1, -1, -1):
+        instant_s = stamps_s[end] - back * window.gap_s
+        after = bisect_left(stamps_s, instant_s - ON_INSTANT_S, 0, end) if back else end
+        if stamps_s[after] - instant_s <= ON_INSTANT_S:
+            blends.append((after, after, 0.0))
+            continue
+        if after == 0:
+            return None
+        hole_s = stamps_s[after] - stamps_s[after - 1]
+        if hole_s > MAX_HOLE * window.gap_s + ON_INSTANT_S:
+            return None
+        blends.append((after - 1, after, (instant_s - stamps_s[after - 1]) / hole_s))
+    return blends
+
+
+class FeatureHistory:
+    """The trunk features of the latest frames, from which live windows are formed."""
+
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        self._stamps_s: list[float] = []
+        self._features: list[np.ndarray] = []
+
+    def clear(self) -> None:
+        self._stamps_s.clear()
+        self._features.clear()
+
+    def push(self, features: np.ndarray, stamp_s: float) -> np.ndarray | None:
+        """Add a frame; return the window that ends with it, as frames × features."""
+        stamps_s, kept = self._stamps_s, self._features
+        # After a silence of a whole gap, old frames could land on an instant by chance.
+        longest_step_s = self._window.gap_s * (1 + MAX_HOLE)
+        if stamps_s and not 0 < stamp_s - stamps_s[-1] <= longest_step_s:
+            self.clear()
+        stamps_s.append(stamp_s)
+        kept.append(features)
+        stale = bisect_left(stamps_s, stamp_s - self._window.span_s - ON_INSTANT_S) - 1
+        if stale > 0:
+            del stamps_s[:stale], kept[:stale]
+        blends = locate(stamps_s, len(stamps_s) - 1, self._window)
+        if blends is None:
+            return None
+        return np.array([kept[a] + w * (kept[b] - kept[a]) if w else kept[a] for a, b, w in blends])

@@ -1,0 +1,1 @@
+"""What joins simulator, training and robot: datasets, closed loops and experiments."""

@@ -1,0 +1,122 @@
+"""Renders a dataset of throws."""
+
+import logging
+import math
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from srl_common.parallel import run_jobs
+from srl_sim.camera import Pinhole
+from srl_sim.robot import Base, Wanderer
+from srl_sim.scene import Scene
+from srl_sim.simulation import Timeline
+from srl_sim.throws import Stream, Throw, draw_flight, draw_throw, throw_rng
+from srl_sim.world import World
+from srl_training.data.episode import Episode, Label
+from srl_training.data.store import DatasetWriter, Source
+
+PIECE_THROWS = 100
+TRUTH_NAMES = ('ball_x', 'ball_y', 'ball_z', 'ball_vx', 'ball_vy', 'ball_vz', 'robot_x', 'robot_y')
+# The shares of throws whose frames show the time before the release, and after the touchdown.
+EARLY_SHARE, LATE_SHARE = 0.035, 0.035
+
+logger = logging.getLogger(__name__)
+
+
+def generate(
+    scene: Scene, out: Path, throws: int, seed: int, append: bool = False, overwrite: bool = False
+) -> None:
+    """Render `throws` throws into the dataset `out`, on all cores. Run again, it resumes."""
+    if share := share_out_of_view(scene):
+        level = logging.WARNING if share > 0.05 else logging.INFO
+        logger.log(level, 'The ball leaves the picture in %.1f%% of throws.', 100 * share)
+    source = Source(
+        key=f'simulator, seed {seed}',
+        name=f'{scene.name}, seed {seed}',
+        recipe={'scene': scene.model_dump(mode='json'), 'seed': seed, 'throws': throws},
+        truth_names=TRUTH_NAMES,
+    )
+    writer = DatasetWriter(out, scene.task, [source], append=append, overwrite=overwrite)
+    pieces = math.ceil(throws / PIECE_THROWS)
+    jobs = [
+        partial(_write_piece, writer, source, scene, seed, throws, piece)
+        for piece in range(pieces)
+        if not writer.has_piece(source, piece)
+    ]
+    run_jobs(jobs, f'Rendering {scene.name}')
+    writer.finish(source, pieces)
+
+
+def share_out_of_view(scene: Scene) -> float:
+    """The share of throws in which the ball's centre is outside the picture at some time."""
+    rng = np.random.default_rng(0)
+    flights = [draw_flight(scene, rng) for _ in range(500)]
+    paths = [[f.position_at(t) for t in np.linspace(0, f.duration_s, 15)] for f in flights]
+    return 1 - float(Pinhole(scene).sees(np.array(paths)).all(axis=1).mean())
+
+
+def render_throw(world: World, seed: int, number: int) -> Episode:
+    """A run of frames one gap apart at a random phase, and the scored window."""
+    scene, window = world.scene, world.scene.window
+    rng = throw_rng(seed, Stream.DATASET, number)
+    throw = draw_throw(scene, rng)
+    touchdown_s = throw.flight.duration_s
+    run_s = _draw_run(scene, touchdown_s, rng)
+    scored_s = touchdown_s - scene.scored_lead_s - window.gap_s * np.arange(window.frames)
+    # Frames of the two sets stay a millisecond apart, so that neither is taken for the other.
+    if np.abs(run_s[:, None] - scored_s).min() < 1e-3:
+        run_s += 2e-3
+    stamps_s = np.sort(np.concatenate([run_s, scored_s]))
+    labels = np.where((stamps_s >= 0) & (stamps_s <= touchdown_s), Label.PRESENT, Label.ABSENT)
+    labels[np.isin(stamps_s, scored_s)] = Label.SCORING_ONLY
+    frames, truth = zip(*film(world, throw, stamps_s, rng), strict=True)
+    targets = np.tile(throw.flight.landing[:2], (len(stamps_s), 1))
+    return Episode(
+        number, stamps_s, np.array(frames), targets, labels, touchdown_s, np.array(truth)
+    )
+
+
+def film(
+    world: World, throw: Throw, stamps_s: np.ndarray, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, list[float]]]:
+    """The picture and the true quantities at each stamp, counted from the release."""
+    scene = world.scene
+    world.arrange(throw)
+    wanderer = Wanderer(scene, rng)
+    world.base = base = Base(scene.robot, wanderer.draw_point())
+    timeline = Timeline(world, min(stamps_s[0], throw.distractor_delay_s, 0))
+    timeline.plan_flights(throw, 0)
+    # Before its release the ball is absent, at rest or rolling, and the other may be flying.
+    if rng.random() < 0.5:
+        spot, roll = wanderer.draw_point(), wanderer.draw_point() / 2 * rng.integers(2)
+        position = np.array([spot.real, spot.imag, scene.ball.radius])
+        world.put_ball(position, np.array([roll.real, roll.imag, 0]))
+    if stamps_s[0] < -scene.window.span_s:
+        world.release(draw_flight(scene, rng), distractor=True)
+    for stamp_s in stamps_s:
+        wanderer.steer(base, stamp_s)
+        timeline.run_until(stamp_s)
+        position, velocity = world.ball_state() if stamp_s >= 0 else np.full((2, 3), np.nan)
+        yield world.render(), [*position, *velocity, base.position.real, base.position.imag]
+
+
+def _draw_run(scene: Scene, touchdown_s: float, rng: np.random.Generator) -> np.ndarray:
+    gap_s = scene.window.gap_s
+    run_s = gap_s * np.arange(scene.window.frames + rng.integers(2, 5))
+    kind = rng.random()
+    if kind < EARLY_SHARE:
+        return run_s - run_s[-1] + rng.uniform(-1, 2) * gap_s
+    if kind < EARLY_SHARE + LATE_SHARE:
+        return run_s + touchdown_s + rng.uniform(-2, 1) * gap_s
+    return run_s + rng.uniform(*sorted([-gap_s, touchdown_s + gap_s - run_s[-1]]))
+
+
+def _write_piece(
+    writer: DatasetWriter, source: Source, scene: Scene, seed: int, throws: int, piece: int
+) -> None:
+    numbers = range(throws)[piece * PIECE_THROWS : (piece + 1) * PIECE_THROWS]
+    with World(scene) as world:
+        writer.write_piece(source, piece, (render_throw(world, seed, n) for n in numbers))

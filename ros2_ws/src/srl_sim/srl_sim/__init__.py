@@ -1,0 +1,1 @@
+"""The catching task in PyBullet."""

@@ -1,0 +1,144 @@
+"""A scene: everything about the task that a YAML file can set. Defaults are the reference task."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from srl_common.config import Config
+from srl_common.errors import SrlError
+from srl_common.task import Task, Window, landing_task
+from srl_common.yaml_files import read_yaml
+
+BUILT_IN = Path(__file__).parent / 'scenes'
+REFERENCE_SCENES = ('empty', 'objects', 'colors', 'distractor')
+FIELD_FRAME = 'field'
+
+
+def _rising(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError('give the lower bound first')
+    return pair
+
+
+Positive = Annotated[float, Field(gt=0, le=1e4)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Duration = Annotated[float, Field(gt=0, le=60)]
+Color = tuple[Share, Share, Share]
+Vector = tuple[float, float, float]
+
+
+class Ball(Config):
+    diameter: Positive = 1.0
+    color: Color = (0.9, 0.1, 0.1)
+    restitution: float = Field(0.4, ge=0, lt=1)
+    launch_height: Annotated[tuple[Positive, Positive], AfterValidator(_rising)] = (1.0, 3.0)
+    flight_s: Annotated[tuple[Duration, Duration], AfterValidator(_rising)] = (2.0, 2.8)
+    visible: bool = True
+
+    @property
+    def radius(self) -> float:
+        return self.diameter / 2
+
+
+class Distractor(Config):
+    """A second ball, thrown on its own path within `offset_s` of the first."""
+
+    color: Color = (0.1, 0.2, 0.9)
+    offset_s: float = Field(0.5, ge=0, le=60)
+
+
+class Objects(Config):
+    """How many flat objects lie on the field, and how many tall ones stand around it."""
+
+    flat: int = Field(0, ge=0, le=100)
+    tall: int = Field(0, ge=0, le=100)
+
+
+class Camera(Config):
+    position: Vector = (0.0, 0.0, 36.0)
+    look_at: Vector = (0.0, 0.0, 0.0)
+    up: Vector = (0.0, 1.0, 0.0)
+    fov_deg: float = Field(44.0, ge=1, le=170)
+    rate_hz: float = Field(30.0, ge=1, le=240)
+    supersampling: int = Field(2, ge=1, le=4)
+
+    @model_validator(mode='after')
+    def _has_a_view(self) -> Self:
+        view = [to - at for to, at in zip(self.look_at, self.position, strict=True)]
+        along = abs(sum(a * b for a, b in zip(view, self.up, strict=True)))
+        if along >= 0.999 * math.hypot(*view) * math.hypot(*self.up):
+            raise ValueError('look_at must differ from position, and up must not lie along the view')
+        if self.position[2] <= 0:
+            raise ValueError('position must be above the floor')
+        return self
+
+
+class Robot(Config):
+    max_speed: Positive = 12.0
+    max_acceleration: Positive = 30.0
+    basket_radius: Positive = 1.5
+    rim_height: Positive = 0.3
+
+
+class Scene(Config):
+    name: str = Field(min_length=1, max_length=100)
+    unit: str = 'u'
+    field_size: Positive = 20.0
+    gravity: Positive = 9.81
+    pause_s: float = Field(1.3, ge=1, le=60)
+    floor_color: Color = (0.55, 0.6, 0.55)
+    random_colors: bool = False
+    objects: Objects = Objects()
+    ball: Ball = Ball()
+    distractor: Distractor | None = None
+    camera: Camera = Camera()
+    robot: Robot = Robot()
+    window: Window = Window()
+    scored_lead_s: float = Field(1.0, ge=0)
+
+    @model_validator(mode='after')
+    def _is_possible(self) -> Self:
+        if self.ball.launch_height[0] < self.ball.radius:
+            raise ValueError('ball.launch_height is below the radius, so the ball starts buried')
+        if self.robot.basket_radius <= self.ball.radius:
+            raise ValueError('robot.basket_radius is too small to hold the ball')
+        if self.scored_lead_s + self.window.span_s > self.ball.flight_s[0] + 1e-9:
+            raise ValueError(
+                'the shortest ball.flight_s has no room for the window that ends scored_lead_s '
+                'before touchdown: shorten window.gap_s or scored_lead_s'
+            )
+        if self.window.crop is not None:
+            raise ValueError('window.crop is for recordings: aim the camera instead')
+        return self
+
+    @property
+    def task(self) -> Task:
+        return landing_task(self.window, self.unit, FIELD_FRAME, self.scored_lead_s)
+
+
+def load_scene(scene: str | Path) -> Scene:
+    """A built-in scene by name, or a YAML file. A file's `base` names a built-in to start from."""
+    path = _built_in().get(str(scene), Path(scene))
+    if not path.is_file():
+        raise SrlError(f'no scene {scene}: name a YAML file or one of {", ".join(_built_in())}')
+    return Scene.parse(_settings(path), path)
+
+
+def _built_in() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUILT_IN.glob('*.yaml'))}
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    settings = {'name': path.stem} | read_yaml(path)
+    base = settings.pop('base', None)
+    if base is None:
+        return settings
+    if str(base) not in _built_in():
+        raise SrlError(f'{path}: base: {base} is not one of {", ".join(_built_in())}')
+    merged = _settings(_built_in()[base])
+    for key, value in settings.items():
+        both = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = merged[key] | value if both else value
+    return merged

@@ -1,0 +1,3 @@
+base: objects
+name: colors
+random_colors: true

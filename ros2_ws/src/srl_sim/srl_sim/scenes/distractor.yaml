@@ -1,0 +1,3 @@
+base: colors
+name: distractor
+distractor: {}

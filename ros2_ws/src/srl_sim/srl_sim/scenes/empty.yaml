@@ -1,0 +1,2 @@
+# The reference task with a bare floor: every setting at its default.
+name: empty

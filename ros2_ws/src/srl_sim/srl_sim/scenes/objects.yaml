@@ -1,0 +1,2 @@
+name: objects
+objects: {flat: 6, tall: 4}

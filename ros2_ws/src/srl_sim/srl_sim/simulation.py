@@ -1,0 +1,141 @@
+"""Throw after throw, one camera frame at a time: what the node and the closed loop both run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from srl_sim.robot import Wanderer
+from srl_sim.throws import Flight, Stream, Throw, draw_throw, throw_rng
+from srl_sim.world import Contact, World
+
+# How long before a release the last ball is taken away and the next layout appears.
+CLEARING_S = 0.65
+# Zero stamps mean "no stamp" in ROS, so time starts here.
+START_S = 1.0
+
+
+class Timeline:
+    """Runs a world, stopping the physics at each planned action."""
+
+    def __init__(self, world: World, time_s: float) -> None:
+        self.time_s = time_s
+        self._world = world
+        self._plan: list[tuple[float, Callable[[], object]]] = []
+
+    def at(self, time_s: float, action: Callable[[], object]) -> None:
+        self._plan.append((time_s, action))
+        self._plan.sort(key=lambda planned: planned[0])
+
+    def plan_flights(self, throw: Throw, release_s: float) -> None:
+        self.at(release_s, partial(self._world.release, throw.flight))
+        release_other = partial(self._world.release, throw.distractor, distractor=True)
+        self.at(release_s + throw.distractor_delay_s, release_other)
+
+    def run_until(self, end_s: float) -> None:
+        while self._plan and self._plan[0][0] <= end_s:
+            time_s, action = self._plan.pop(0)
+            self._advance_to(time_s)
+            action()
+        self._advance_to(end_s)
+
+    def _advance_to(self, time_s: float) -> None:
+        self._world.advance(time_s - self.time_s)
+        self.time_s = max(time_s, self.time_s)
+
+
+@dataclass(frozen=True)
+class Event:
+    """A release or a touchdown."""
+
+    time_s: float
+    position: np.ndarray
+
+
+@dataclass
+class Tick:
+    """What happened up to a camera frame. `outcome` comes once a throw, just after touchdown."""
+
+    time_s: float = 0.0
+    release: Event | None = None
+    touchdown: Event | None = None
+    outcome: Contact | None = None
+
+
+@dataclass
+class Score:
+    outcomes: list[Contact] = field(default_factory=list)
+
+    @property
+    def throws(self) -> int:
+        return len(self.outcomes)
+
+    @property
+    def caught(self) -> int:
+        return self.outcomes.count(Contact.BASKET)
+
+
+class Simulation:
+    """Runs `throws` throws (0 for no end). With `wander`, the robot ignores commands and roams.
+
+    `flight` and `release_s` describe the current or the coming throw.
+    """
+
+    flight: Flight
+    release_s: float
+
+    def __init__(
+        self, world: World, seed: int, throws: int = 0, wander: bool = False, first_throw: int = 0
+    ) -> None:
+        self.world = world
+        self.score = Score()
+        self.finished = False
+        self._seed, self._throws, self._first_throw = seed, throws, first_throw
+        robot_rng = throw_rng(seed, Stream.ROBOT, first_throw)
+        self._wanderer = Wanderer(world.scene, robot_rng) if wander else None
+        self._timeline = Timeline(world, START_S)
+        self._frame = 0
+        self._tick = Tick()
+        self._plan_throw(START_S + CLEARING_S - world.scene.pause_s)
+
+    def step(self, command: complex) -> Tick:
+        """Drive with the velocity `command` until the next frame."""
+        self._frame += 1
+        self._tick = Tick(START_S + self._frame / self.world.scene.camera.rate_hz)
+        self.world.base.command = command
+        if self._wanderer:
+            self._wanderer.steer(self.world.base, self._tick.time_s)
+        self._timeline.run_until(self._tick.time_s)
+        return self._tick
+
+    def _plan_throw(self, last_touchdown_s: float) -> None:
+        scene, timeline = self.world.scene, self._timeline
+        rng = throw_rng(self._seed, Stream.LIVE, self._first_throw + self.score.throws)
+        throw = draw_throw(scene, rng)
+        self.flight = throw.flight
+        self.release_s = last_touchdown_s + scene.pause_s + rng.random() / scene.camera.rate_hz
+        clearing_s = self.release_s - max(CLEARING_S, -throw.distractor_delay_s)
+        timeline.at(clearing_s, partial(self.world.arrange, throw))
+        timeline.plan_flights(throw, self.release_s)
+        timeline.at(self.release_s, self._release)
+        timeline.at(self.release_s + self.flight.duration_s, self._touch_down)
+
+    def _release(self) -> None:
+        self._tick.release = Event(self.release_s, self.flight.start)
+        if not self._wanderer:
+            self.world.base.position = self.world.base.velocity = 0j
+
+    def _touch_down(self) -> None:
+        now_s = self._timeline.time_s
+        self._tick.touchdown = Event(now_s, self.flight.landing)
+        # Bullet reports a contact in the step after the bodies meet.
+        self._timeline.at(now_s + 0.05, partial(self._judge, now_s))
+
+    def _judge(self, touchdown_s: float) -> None:
+        self._tick.outcome = self.world.first_contact or Contact.GROUND
+        self.score.outcomes.append(self._tick.outcome)
+        if self.score.throws == self._throws:
+            self._timeline.at(touchdown_s + CLEARING_S, partial(setattr, self, 'finished', True))
+        else:
+            self._plan_throw(touchdown_s)

@@ -1,0 +1,1 @@
+"""From a dataset to an exported model of the smallest width."""

@@ -1,0 +1,1 @@
+"""Datasets and their sources. Nothing here imports TensorFlow."""
