@@ -1,0 +1,31 @@
+"""Learn the smallest state that a robot task needs from its camera, and run it live.
+
+Each name is imported on first use, so `import srl` needs neither TensorFlow nor ROS.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from srl_common import __version__
+
+if TYPE_CHECKING:
+    from srl.api import search
+    from srl_common.errors import SrlError
+    from srl_encoder.encoder import Encoder
+    from srl_training.data.dataset import Dataset
+    from srl_training.data.frames import read_frames
+
+_HOMES = {
+    'Dataset': 'srl_training.data.dataset',
+    'Encoder': 'srl_encoder.encoder',
+    'SrlError': 'srl_common.errors',
+    'read_frames': 'srl_training.data.frames',
+    'search': 'srl.api',
+}
+__all__ = ['Dataset', 'Encoder', 'SrlError', '__version__', 'read_frames', 'search']
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'srl' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -33,6 +33,13 @@ def write_json(path: Path, value: Any) -> None:
         file.write(json.dumps(value, indent=1).encode() + b'\n')
 
 
+def refuse_existing(path: Path, overwrite: bool) -> None:
+    """Make ready to write the file `path`."""
+    if path.exists() and not overwrite:
+        raise SrlError(f'{path} exists already: name another file, or pass --overwrite')
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
 def refuse_occupied(folder: Path, overwrite: bool, owned: Sequence[str]) -> None:
     """Make `folder` ready for new results.
 

@@ -21,7 +21,7 @@ from srl_training.data.store import DatasetWriter, Source
 PIECE_THROWS = 100
 TRUTH_NAMES = ('ball_x', 'ball_y', 'ball_z', 'ball_vx', 'ball_vy', 'ball_vz', 'robot_x', 'robot_y')
 # The shares of throws whose frames show the time before the release, and after the touchdown.
-EARLY_SHARE, LATE_SHARE = 0.035, 0.035
+EARLY_SHARE, LATE_SHARE = 0.02, 0.05
 
 logger = logging.getLogger(__name__)
 
@@ -96,10 +96,12 @@ def film(
         world.put_ball(position, np.array([roll.real, roll.imag, 0]))
     if stamps_s[0] < -scene.window.span_s:
         world.release(draw_flight(scene, rng), distractor=True)
+    timeline.at(throw.flight.duration_s + rng.uniform(0.3, 2.0), world.remove_balls)
     for stamp_s in stamps_s:
         wanderer.steer(base, stamp_s)
         timeline.run_until(stamp_s)
-        position, velocity = world.ball_state() if stamp_s >= 0 else np.full((2, 3), np.nan)
+        flying = 0 <= stamp_s <= throw.flight.duration_s
+        position, velocity = world.ball_state() if flying else np.full((2, 3), np.nan)
         yield world.render(), [*position, *velocity, base.position.real, base.position.imag]
 
 
@@ -111,7 +113,7 @@ def _draw_run(scene: Scene, touchdown_s: float, rng: np.random.Generator) -> np.
         return run_s - run_s[-1] + rng.uniform(-1, 2) * gap_s
     if kind < EARLY_SHARE + LATE_SHARE:
         return run_s + touchdown_s + rng.uniform(-2, 1) * gap_s
-    return run_s + rng.uniform(*sorted([-gap_s, touchdown_s + gap_s - run_s[-1]]))
+    return run_s + rng.uniform(*sorted([-0.8 * gap_s, touchdown_s + 0.8 * gap_s - run_s[-1]]))
 
 
 def _write_piece(

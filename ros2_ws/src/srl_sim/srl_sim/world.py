@@ -78,10 +78,10 @@ class World:
 
     def arrange(self, throw: Throw) -> None:
         """Take the balls away, and lay out the floor and the objects for `throw`."""
-        for body in (*self._placed, *self._balls_in_play, self._basket, self._rim):
+        self.remove_balls()
+        for body in (*self._placed, self._basket, self._rim):
             self._park(body)
         self._placed.clear()
-        self._balls_in_play.clear()
         self._paint(self._floor, throw.floor_color)
         # The floor takes the light evenly, so one rendered pixel gives all of it.
         row, column = divmod(int(self._shows_floor.argmax()), self.camera.rendered_px)
@@ -98,6 +98,10 @@ class World:
             self._placed.append(body)
             boxes.append((np.array([placement.x, placement.y, half_extents[2]]), half_extents))
         self._draw(self._background, boxes)
+
+    def remove_balls(self) -> None:
+        while self._balls_in_play:
+            self._park(self._balls_in_play.pop())
 
     def release(self, flight: Flight, distractor: bool = False) -> None:
         self.put_ball(flight.start, flight.velocity, distractor)
@@ -189,11 +193,10 @@ class World:
         return np.asarray(rgba, np.uint8).reshape(bottom - top, right - left, 4)
 
     def _contact(self) -> Contact | None:
-        # Bullet also lists points that are merely close; only a real contact carries a force.
         points = pybullet.getContactPoints(self._ball, physicsClientId=self._client)
-        if not any(point[9] > 0 for point in points):
+        touched = {point[2] for point in points if point[8] <= 0}
+        if not touched:
             return None
-        touched = {point[2] for point in points if point[9] > 0 or point[8] <= 0}
         if self._rim in touched:
             return Contact.RIM
         return Contact.BASKET if self._basket in touched else Contact.GROUND
@@ -227,7 +230,10 @@ class World:
     ) -> int:
         body = self._bullet.createMultiBody(mass, collision, visual, useMaximalCoordinates=True)
         self._bullet.setCollisionFilterGroupMask(body, -1, group, mask)
-        self._bullet.changeDynamics(body, -1, restitution=1, linearDamping=0, angularDamping=0)
+        # Without a zero threshold, Bullet brakes a ball shortly before it touches anything.
+        self._bullet.changeDynamics(
+            body, -1, restitution=1, linearDamping=0, angularDamping=0, contactProcessingThreshold=0
+        )
         self._paint(body, color)
         self._park(body)
         return body

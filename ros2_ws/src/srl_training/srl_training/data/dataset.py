@@ -50,7 +50,7 @@ class Dataset:
         self.stamps_s, self.targets, self.labels = join('stamps_s'), join('targets'), join('labels')
         self.touchdown_s, self.source = join('touchdown_s'), join('source')
         self.number = join('number')
-        self.validation = self.number % VALIDATION_EVERY == VALIDATION_EVERY - 1
+        self.validation = np.arange(len(self)) % VALIDATION_EVERY == VALIDATION_EVERY - 1
         self.starts = np.concatenate([[0], np.cumsum(join('count'))])
         self.episode = np.repeat(np.arange(len(self)), join('count'))
         self.truth: dict[str, np.ndarray] = {}

@@ -17,7 +17,8 @@ from srl_common.files import atomic_write, refuse_occupied
 from srl_common.task import Task
 from srl_training.data.episode import Episode
 
-MANIFEST = 'dataset.json'
+MANIFEST, CONTACT_SHEET = 'dataset.json', 'contact-sheet.png'
+OWNED = ('piece-*.zip*', CONTACT_SHEET, MANIFEST)
 # Frames compressed together: enough to share their background, few enough to read at random.
 BLOCK_FRAMES = 16
 
@@ -67,7 +68,7 @@ class DatasetWriter:
     ) -> None:
         self.folder = folder
         if overwrite or not (folder / MANIFEST).is_file():
-            refuse_occupied(folder, overwrite, ['piece-*.zip*', 'contact-sheet*.png', MANIFEST])
+            refuse_occupied(folder, overwrite, OWNED)
             self._manifest = Manifest(task=task)
         else:
             self._manifest = read_manifest(folder)

@@ -41,9 +41,13 @@ class Windows:
 
     def compact(self) -> tuple[np.ndarray, Self]:
         """The frames in use, rising, and these windows as indices into that list."""
-        frames, places = np.unique(np.stack([self.before, self.after]), return_inverse=True)
-        before, after = places.reshape(2, *self.before.shape)
-        return frames, replace(self, before=before, after=after)
+        frames = np.union1d(self.before, self.after)
+        return frames, self.among(frames)
+
+    def among(self, frames: np.ndarray) -> Self:
+        """These windows as indices into `frames`, a rising list that holds all they use."""
+        before, after = frames.searchsorted([self.before, self.after])
+        return replace(self, before=before, after=after)
 
     def blend(self, features: np.ndarray) -> np.ndarray:
         """From features by frame to windows × instants × features."""

@@ -1,0 +1,3 @@
+from srl.cli import main
+
+main()

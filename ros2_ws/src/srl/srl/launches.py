@@ -1,0 +1,119 @@
+"""The arguments and nodes of each launch, shared by the launch files and `srl launch`."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from srl_common.config import Config
+from srl_common.errors import SrlError
+from srl_common.yaml_files import read_yaml
+
+MODULES = {
+    'sim': 'srl_sim.node',
+    'encoder': 'srl_encoder.node',
+    'catcher': 'srl_catcher.node',
+    'recorder': 'srl_experiments.recorder_node',
+    'player': 'srl_experiments.player_node',
+}
+# Fast DDS's default buffers lose every large best-effort image.
+DDS_PROFILE = Path(__file__).parent / 'params' / 'fastdds.xml'
+
+
+@dataclass
+class NodeSpec:
+    """`name` is the node's and its executable's."""
+
+    name: str
+    parameters: dict[str, Any]
+    remappings: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def package(self) -> str:
+        return MODULES[self.name].partition('.')[0]
+
+
+class Launch(Config):
+    """Fields are launch arguments. A launch ends as soon as one of its nodes does."""
+
+    namespace: str = Field('', description='Namespace of the nodes and their topics.')
+    params_file: str = Field('', description='ROS parameter file; launch arguments override it.')
+    log_level: Literal['debug', 'info', 'warn', 'error', 'fatal'] = Field(
+        'info', description='Log level of the nodes.'
+    )
+
+    def nodes(self) -> list[NodeSpec]:
+        """Check the arguments, so that a bad one stops the launch before any node starts."""
+        raise NotImplementedError
+
+    def node(self, name: str, *arguments: str, **derived: Any) -> NodeSpec:
+        """A node with the named launch `arguments` and the `derived` values as its parameters."""
+        passed = {argument: getattr(self, argument) for argument in arguments}
+        fields = type(self).model_fields
+        chosen = {key: value for key, value in passed.items() if value != fields[key].default}
+        return NodeSpec(name, derived | passed | self._from_file(name) | chosen)
+
+    def _from_file(self, name: str) -> dict[str, Any]:
+        if not self.params_file:
+            return {}
+        sections = read_yaml(Path(self.params_file))
+        full_name = f'{self.namespace.strip("/").lower()}/{name}'.strip('/')
+        parameters: dict[str, Any] = {}
+        for key in ('/**', name, f'/**/{name}', f'/{name}', full_name, f'/{full_name}'):
+            section = sections.get(key, {'ros__parameters': {}})
+            if not isinstance(section, dict) or not isinstance(section.get('ros__parameters'), dict):
+                raise SrlError(f'{self.params_file}: {key} needs a "ros__parameters:" section')
+            parameters |= section['ros__parameters']
+        return parameters
+
+
+class _Simulated(Launch):
+    scene: str = Field('distractor', description='A built-in scene or a YAML file.')
+    seed: int = Field(0, ge=0, le=2**31, description='Repeats a run.')
+    gui: bool = Field(False, description="Open PyBullet's window.")
+
+
+class CatchSim(_Simulated):
+    """The simulator throws, the encoder predicts, and the catcher drives."""
+
+    model: str = Field('default', description='A model folder, or "default".')
+    throws: int = Field(10, ge=0, description='End after this many throws; 0 never ends.')
+    lockstep: bool = Field(False, description='Step on once each frame is handled, not in real time.')
+    record: str = Field('', description='Record an MCAP bag into this new folder.')
+    result_file: str = Field('', description='Write the final count here, as JSON.')
+
+    def nodes(self) -> list[NodeSpec]:
+        from srl_experiments.pairing import check_model, limits_for
+        from srl_sim.scene import load_scene
+
+        arguments = ('scene', 'seed', 'throws', 'gui', 'lockstep', 'result_file')
+        listeners = 'encoder,catcher' + ',recorder' * bool(self.record)
+        sim = self.node('sim', *arguments, wait_for=listeners)
+        encoder = self.node('encoder', 'model', 'lockstep', use_sim_time=True)
+        scene = load_scene(sim.parameters['scene'])
+        check_model(encoder.parameters['model'], scene)
+        limits = limits_for(scene).model_dump()
+        nodes = [sim, encoder, self.node('catcher', 'lockstep', use_sim_time=True, **limits)]
+        if self.record:
+            if Path(self.record).exists():
+                raise SrlError(f'record: {self.record} exists already: name a new folder')
+            nodes.append(self.node('recorder', 'lockstep', bag=self.record))
+        return nodes
+
+
+LAUNCHES: dict[str, type[Launch]] = {'catch_sim': CatchSim}
+
+
+def launch_named(name: str) -> type[Launch]:
+    if name not in LAUNCHES:
+        raise SrlError(f'no launch {name}: name one of {", ".join(LAUNCHES)}')
+    return LAUNCHES[name]
+
+
+def environment() -> dict[str, str]:
+    """What the nodes of a launch need in their environment."""
+    profile = os.environ.get('FASTRTPS_DEFAULT_PROFILES_FILE', str(DDS_PROFILE))
+    # SIGTERM to `ros2 launch`, or SIGKILL to either launcher, would leave the nodes running.
+    return {'FASTRTPS_DEFAULT_PROFILES_FILE': profile, 'SRL_LAUNCHER_PID': str(os.getpid())}

@@ -1,0 +1,71 @@
+"""Runs a launch from `launches` as plain processes, where there is no `ros2 launch`."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+from srl.launches import MODULES, Launch, NodeSpec, environment
+from srl_common.errors import SrlError
+
+STOP_TIMEOUT_S = 10
+
+
+def require_ros() -> None:
+    """A missing ROS should be one early error, not one from each node."""
+    if find_spec('rclpy') is None:
+        raise ModuleNotFoundError(name='rclpy')
+
+
+def run_launch(launch: Launch) -> None:
+    """Return once a node has ended cleanly and the others are stopped."""
+    require_ros()
+    nodes = launch.nodes()
+    processes: dict[str, subprocess.Popen[bytes]] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            for node in nodes:
+                processes[node.name] = subprocess.Popen(
+                    _command(launch, node, Path(folder)),
+                    env=os.environ | environment(),
+                    stdout=sys.__stderr__,
+                    # Ctrl-C reaches only this process, which passes it on when the nodes can take it.
+                    start_new_session=True,
+                )
+            while all(process.poll() is None for process in processes.values()):
+                time.sleep(0.05)
+            failed = [name for name, process in processes.items() if process.poll()]
+        finally:
+            _stop(list(processes.values()))
+    if failed:
+        raise SrlError(f'the {failed[0]} node failed: see its message above')
+
+
+def _command(launch: Launch, node: NodeSpec, folder: Path) -> list[str]:
+    parameters = folder / f'{node.name}.yaml'
+    # Written as JSON, whose quotes keep a name such as "007" or "on" a string.
+    values = json.dumps(node.parameters, ensure_ascii=False)
+    parameters.write_text(f'/**:\n  ros__parameters: {values}\n', encoding='utf-8')
+    remappings = node.remappings | {'__ns': '/' + launch.namespace.strip('/')}
+    return [
+        *(sys.executable, '-P', '-m', MODULES[node.name], '--ros-args'),
+        *('--params-file', str(parameters), '--log-level', launch.log_level),
+        *(part for name, to in remappings.items() for part in ('--remap', f'{name}:={to}')),
+    ]
+
+
+def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
+    """With SIGTERM, which ends even a node that is still importing without a traceback."""
+    for process in processes:
+        process.send_signal(signal.SIGTERM)
+    for process in processes:
+        try:
+            process.wait(STOP_TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()

@@ -1,0 +1,72 @@
+"""Frames in, estimates out. The node is a shell over this class."""
+
+import math
+import os
+from enum import Enum
+from typing import Self
+
+import numpy as np
+
+from srl_common.errors import SrlError
+from srl_encoder.frames import prepare_frame
+from srl_encoder.model import HEAD, TRUNK, Estimate, ModelFolder
+from srl_encoder.runtime import Graph
+from srl_encoder.window import FeatureHistory
+
+MIN_CONFIDENCE = 0.5
+
+
+class Status(Enum):
+    """Why the last frame did or did not give an estimate."""
+
+    NO_FRAMES = 'no frames yet'
+    NO_WINDOW = 'waiting for a window of frames'
+    NO_TARGET = 'no target in the picture'
+    PREDICTING = 'predicting'
+
+
+class Encoder:
+    """A trained model on a stream of frames. The trunk runs once for each frame."""
+
+    def __init__(self, model: ModelFolder) -> None:
+        self.card = model.card
+        self.status = Status.NO_FRAMES
+        self.trunk, self.head = Graph(model.read(TRUNK)), Graph(model.read(HEAD))
+        self._history = FeatureHistory(self.card.task.window)
+        self._timed = self.card.task.scored_lead_s is not None
+        self.latent_names = [f'z{index}' for index in range(self.card.dimension)]
+        self.prediction_names = list(self.card.task.target.names)
+        if self._timed:
+            self.prediction_names.append('time_to_touchdown_s')
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str] | None = None) -> Self:
+        """Open a model folder; by default, the catching model that ships with srl."""
+        return cls(ModelFolder(path))
+
+    def prediction_values(self, estimate: Estimate) -> list[float]:
+        """The numbers that go with `prediction_names`."""
+        values = estimate.prediction.tolist()
+        return [*values, float(estimate.lead_s)] if self._timed else values
+
+    def reset(self) -> None:
+        """Forget the frames so far, as between episodes."""
+        self._history.clear()
+
+    def push(self, rgb: np.ndarray, stamp_s: float) -> Estimate | None:
+        """Take an RGB image of any size. None means that there is no estimate; `status` says why.
+
+        An estimate has `latent`, `prediction`, `covariance`, `confidence` and, for catching,
+        `lead_s`, the time to touchdown.
+        """
+        if not math.isfinite(stamp_s):
+            raise SrlError(f'a stamp must be a finite number of seconds, not {stamp_s}')
+        task = self.card.task
+        window = self._history.push(self.trunk(prepare_frame(rgb, task.window)), float(stamp_s))
+        if window is None:
+            self.status = Status.NO_WINDOW
+            return None
+        estimate = Estimate.of(self.head(window), task)
+        seen = estimate.confidence >= MIN_CONFIDENCE
+        self.status = Status.PREDICTING if seen else Status.NO_TARGET
+        return estimate if seen else None

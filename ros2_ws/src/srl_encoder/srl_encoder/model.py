@@ -1,0 +1,77 @@
+"""The model folder: a card, two LiteRT graphs, and the weights for further training."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from srl_common.config import Stored
+from srl_common.errors import SrlError
+from srl_common.task import Task
+
+CARD, TRUNK, HEAD, WEIGHTS = 'model.json', 'trunk.tflite', 'head.tflite', 'weights.npz'
+
+
+class ModelCard(Stored):
+    """`errors` are those on the validation throws. `trained_on` lists the dataset's source keys."""
+
+    format_version: int = 1
+    task: Task
+    dimension: int
+    preset: str
+    decoder: str
+    parameters: dict[str, int]
+    errors: dict[str, float]
+    trained_on: tuple[str, ...]
+    versions: dict[str, str]
+    sha256: dict[str, str]
+
+
+class ModelFolder:
+    """A checked model folder. None or `default` names the model that ships with srl."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        is_default = path is None or str(path) == 'default'
+        self.path = Path(__file__).parent / 'default_model' if is_default else Path(str(path))
+        if not (self.path / CARD).is_file():
+            raise SrlError(f'{path} is not a model folder (no {CARD}): make one with srl search')
+        self.card = ModelCard.read(self.path / CARD)
+
+    def verify(self) -> None:
+        for name in (TRUNK, HEAD):
+            self.read(name)
+
+    def read(self, name: str) -> bytes:
+        path = self.path / name
+        if not path.is_file():
+            raise SrlError(f'{path} is missing: copy the whole model folder')
+        content = path.read_bytes()
+        if hashlib.sha256(content).hexdigest() != self.card.sha256.get(name):
+            raise SrlError(f'{path} is truncated or changed: copy the model folder again')
+        return content
+
+
+class Estimate:
+    """The parts of the head's output, for one window or along the last axis for many.
+
+    The prediction's covariance is diag(`sigma`²) + `shared` `shared`ᵀ.
+    """
+
+    def __init__(self, output: np.ndarray, target_size: int) -> None:
+        self.confidence = output[..., 0]
+        self.lead_s = output[..., 1]
+        self.prediction = output[..., 2 : 2 + target_size]
+        self.sigma = output[..., 2 + target_size : 2 + 2 * target_size]
+        self.shared = output[..., 2 + 2 * target_size : 2 + 3 * target_size]
+        self.latent = output[..., 2 + 3 * target_size :]
+
+    @classmethod
+    def of(cls, output: np.ndarray, task: Task) -> Self:
+        return cls(output, len(task.target.names))
+
+    @property
+    def covariance(self) -> np.ndarray:
+        sigma, shared = self.sigma[..., None], self.shared[..., None]
+        return sigma**2 * np.eye(sigma.shape[-2]) + shared * np.swapaxes(shared, -1, -2)

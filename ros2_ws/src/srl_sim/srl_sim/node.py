@@ -1,0 +1,159 @@
+"""The simulator as a ROS node: a camera, a base and a ball thrower."""
+
+import array
+import cmath
+import time
+from pathlib import Path
+from typing import Any
+
+from geometry_msgs.msg import Point, PointStamped, Twist, TwistStamped
+from nav_msgs.msg import Odometry
+from pydantic import Field
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
+
+from srl_common.config import Config
+from srl_common.files import write_json
+from srl_common.ros import LOSSLESS, SPIN_TIMEOUT_S, Audience, SrlNode, run_node, to_stamp
+from srl_sim.scene import FIELD_FRAME, load_scene
+from srl_sim.simulation import Event, Simulation, Tick
+from srl_sim.world import World
+
+CAMERA_FRAME, BASE_FRAME, ODOMETRY_FRAME = 'camera_optical_frame', 'base_link', 'odom'
+# Like a real base, the robot stops when commands do.
+COMMAND_TIMEOUT_S = 0.5
+
+
+class Parameters(Config):
+    scene: str = Field('distractor', description='A built-in scene or a YAML file.')
+    seed: int = Field(0, ge=0, le=2**31, description='Repeats a run.')
+    throws: int = Field(0, ge=0, le=10**9, description='End after this many; 0 never ends.')
+    first_throw: int = Field(0, ge=0, le=10**9, description="Skip this many of the seed's throws.")
+    gui: bool = Field(False, description="Open PyBullet's window.")
+    lockstep: bool = Field(False, description='Step on once each frame has been handled.')
+    wander: bool = Field(False, description='Roam at random and ignore cmd_vel, for recording.')
+    stamped_cmd_vel: bool = Field(True, description='cmd_vel is TwistStamped, not Twist.')
+    wait_for: str = Field('', description='Names of the nodes to wait for, with commas between.')
+    result_file: str = Field('', description='Write the final count here, as JSON.')
+
+
+class SimNode(SrlNode):
+    def __init__(self) -> None:
+        super().__init__('sim')
+        self._settings = settings = self.parameters(Parameters)
+        self._world = World(load_scene(settings.scene), settings.gui)
+        self._simulation = Simulation(
+            self._world, settings.seed, settings.throws, settings.wander, settings.first_throw
+        )
+        # Reliable publishers serve reliable and best-effort subscribers alike.
+        self._images = self.create_publisher(Image, 'camera/image_raw', LOSSLESS)
+        self._infos = self.create_publisher(CameraInfo, 'camera/camera_info', LOSSLESS)
+        self._odometry = self.create_publisher(Odometry, 'odom', LOSSLESS)
+        self._releases = self.create_publisher(PointStamped, 'release', LOSSLESS)
+        self._touchdowns = self.create_publisher(PointStamped, 'touchdown', LOSSLESS)
+        self._clocks = self.create_publisher(Clock, '/clock', LOSSLESS)
+        command_type = TwistStamped if settings.stamped_cmd_vel else Twist
+        self.create_subscription(command_type, 'cmd_vel', self._on_command, LOSSLESS)
+        paced = [self._images, self._odometry]
+        self._audience = Audience(self, settings.wait_for, paced, settings.lockstep)
+        self._info = self._camera_info()
+        self._tick = Tick()
+        self._command, self._command_s = 0j, 0.0
+        self._due_s = 0.0
+        self._odometry_owed = False
+
+    def work(self) -> float:
+        if not self._audience.connected() or self._audience.busy:
+            return SPIN_TIMEOUT_S
+        if self._odometry_owed:
+            # Only now, so that the catcher's answer takes in the encoder's for the same frame.
+            self._publish_odometry()
+        elif self._simulation.finished:
+            self.done = True
+        elif self._settings.lockstep:
+            self._step()
+        else:
+            now_s, period_s = time.monotonic(), 1 / self._world.scene.camera.rate_hz
+            if now_s < self._due_s:
+                return self._due_s - now_s
+            # A machine that falls behind slows the simulation; it never bursts to catch up.
+            self._due_s = max(self._due_s + period_s, now_s + period_s / 2)
+            self._step()
+        return 0.0
+
+    def close(self) -> None:
+        score = self._simulation.score
+        if not self._settings.wander:
+            self.get_logger().info(f'Caught {score.caught} of {score.throws} throws.')
+        if self._settings.result_file:
+            result = {'throws': score.throws, 'caught': score.caught}
+            write_json(Path(self._settings.result_file), result)
+
+    def _on_command(self, message: Any) -> None:
+        twist = message.twist if self._settings.stamped_cmd_vel else message
+        command = complex(twist.linear.x, twist.linear.y)
+        self._command = command if cmath.isfinite(command) else 0j
+        self._command_s = self._tick.time_s
+
+    def _step(self) -> None:
+        fresh = self._tick.time_s - self._command_s <= COMMAND_TIMEOUT_S
+        self._tick = tick = self._simulation.step(self._command if fresh else 0j)
+        stamp = to_stamp(tick.time_s)
+        self._clocks.publish(Clock(clock=stamp))
+        for publisher, event in ((self._releases, tick.release), (self._touchdowns, tick.touchdown)):
+            if event:
+                publisher.publish(_point(event))
+        if tick.outcome:
+            number = self._settings.first_throw + self._simulation.score.throws
+            self.get_logger().info(f'Throw {number}: {tick.outcome.value}')
+        self._odometry_owed = True
+        if not self._settings.lockstep:
+            self._publish_odometry()
+        self._info.header.stamp = stamp
+        self._infos.publish(self._info)
+        size = self._world.camera.size_px
+        image = Image(
+            header=self._info.header, height=size, width=size, encoding='rgb8', step=3 * size
+        )
+        image.data = array.array('B', self._world.render().tobytes())
+        self._audience.publish(self._images, image)
+
+    def _publish_odometry(self) -> None:
+        base = self._world.base
+        header = Header(stamp=to_stamp(self._tick.time_s), frame_id=ODOMETRY_FRAME)
+        odometry = Odometry(header=header, child_frame_id=BASE_FRAME)
+        position, velocity = odometry.pose.pose.position, odometry.twist.twist.linear
+        position.x, position.y = base.position.real, base.position.imag
+        velocity.x, velocity.y = base.velocity.real, base.velocity.imag
+        self._audience.publish(self._odometry, odometry)
+        self._odometry_owed = False
+
+    def _camera_info(self) -> CameraInfo:
+        camera = self._world.camera
+        # In ROS, whole coordinates are the centres of pixels.
+        focal, centre = camera.focal_px, (camera.size_px - 1) / 2
+        return CameraInfo(
+            header=Header(frame_id=CAMERA_FRAME),
+            height=camera.size_px,
+            width=camera.size_px,
+            distortion_model='plumb_bob',
+            d=[0.0] * 5,
+            k=[focal, 0.0, centre, 0.0, focal, centre, 0.0, 0.0, 1.0],
+            r=[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0],
+            p=[focal, 0.0, centre, 0.0, 0.0, focal, centre, 0.0, 0.0, 0.0, 1.0, 0.0],
+        )
+
+
+def _point(event: Event) -> PointStamped:
+    x, y, z = event.position.tolist()
+    header = Header(stamp=to_stamp(event.time_s), frame_id=FIELD_FRAME)
+    return PointStamped(header=header, point=Point(x=x, y=y, z=z))
+
+
+def main() -> None:
+    run_node(SimNode)
+
+
+if __name__ == '__main__':
+    main()

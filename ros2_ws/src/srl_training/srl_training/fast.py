@@ -1,0 +1,184 @@
+"""The fast preset: train one small network in stages, then refit only its head for each probe."""
+
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from srl_training.data.windows import Windows
+from srl_training.fitting import HeadTrainer, Trainer, batches, compiled, one_cycle
+from srl_training.head import DifferenceFusion, Head
+from srl_training.keypoints import KeypointTrunk, Locator
+from srl_training.narrowing import narrow
+from srl_training.network import Network, in_batches
+from srl_training.preset import Preset
+from srl_training.screening import telling_colors
+from srl_training.settings import MAX_WIDTH
+
+MAX_KEYPOINTS = 4
+# The locator trains on this many windows at most, so that memory doesn't grow with the dataset.
+LOCATOR_WINDOWS = 3000
+SCREENING_WINDOWS = 800
+# Steps at effort 1: a locator that starts on its objects, one that must find them, the patches
+# and the head together, the head alone.
+POLISH_STEPS, SEEK_STEPS, PATCH_STEPS, HEAD_STEPS = 100, 600, 700, 4000
+RATE = 5e-3
+
+
+class FastPreset(Preset):
+    _cached_for: Any = None
+    _parts: list[np.ndarray]
+
+    def fit(self, width: int, attempt: int) -> Network:
+        rng = self.seed(MAX_WIDTH, attempt)
+        start = self.starting_network() if attempt == 0 else None
+        if start is None:
+            network = self._new_network(attempt, rng)
+        else:
+            shape = self.architecture(MAX_WIDTH).replace(compact=start.architecture.compact)
+            network = self._narrow(start, shape.replace(decoder='linear'))
+        self._train_patches_and_head(network, rng)
+        return self.probe(network, width, attempt)
+
+    def probe(self, widest: Network, width: int, attempt: int) -> Network:
+        decoder = self.problem.settings.decoder
+        network = self._narrow(widest, widest.architecture.replace(width=width, decoder=decoder))
+        # A state as wide as the target already carries all that the widest model predicts.
+        if decoder == 'linear' or width >= self.problem.target_size:
+            return network
+        start, error = network.head.get_weights(), self._error(network)
+        train = self._windows[0]
+        features, rng = self._features(network.trunk, train), self.seed(width, attempt)
+        HeadTrainer(network.head).fit(features, train, self._steps(HEAD_STEPS), RATE, rng)
+        if self._error(network) > error:
+            network.head.set_weights(start)
+        return network
+
+    def validation_features(self, network: Network) -> np.ndarray:
+        return self._features(network.trunk, self._windows[1])
+
+    def _new_network(self, attempt: int, rng: np.random.Generator) -> Network:
+        """Later attempts add keypoints that start at random; the last trusts no colour."""
+        halved, windows = self._locator_sample
+        screened, sample = windows[_spread(len(windows), SCREENING_WINDOWS)].compact()
+        colors = telling_colors(halved[screened], sample, MAX_KEYPOINTS) if attempt < 2 else []
+        keypoints = len(colors) if colors and attempt == 0 else min(len(colors) + 2, MAX_KEYPOINTS)
+        locator = Locator(keypoints, self.problem.window.size_px)
+        for index, color in enumerate(colors):
+            locator.detector.seek(index, color)
+        compact = self._train_locator(locator, rng)
+        trunk = KeypointTrunk(locator, compact)
+        # The screened colour, or else that at the middle of the keypoint's patches.
+        patches = self._cut(trunk)[::2]
+        for gauge, patch, index in zip(trunk.gauges, patches, np.flatnonzero(compact), strict=False):
+            middle = np.median(patch[:, patch.shape[1] // 2, patch.shape[2] // 2], axis=0)
+            gauge.seek(0, colors[index] if index < len(colors) else middle)
+        shape = self.architecture(MAX_WIDTH).replace(compact=compact, decoder='linear')
+        network = Network(shape, trunk)
+        train = self._windows[0]
+        network.head.adapt(self._features(trunk, train), train)
+        return network
+
+    def _train_locator(self, locator: Locator, rng: np.random.Generator) -> tuple[bool, ...]:
+        """Train with a head of its own; return which keypoints came out compact."""
+        halved, windows = self._locator_sample
+        frames, sample = windows[_spread(len(windows), 300)].compact()
+        encode = compiled(locator)
+
+        def describe() -> np.ndarray:
+            return np.concatenate([encode(part) for part in in_batches(halved[frames, None])])
+
+        features = describe()
+        fusion = DifferenceFusion(self.problem.window.frames, locator.features)
+        head = Head(fusion, MAX_WIDTH, 'linear', self.problem.target_size)
+        head.adapt(sample.blend(features), sample)
+        found = all(locator.compact(features))
+        trainer = Trainer(lambda rows: [halved[rows]], locator, locator.trainable_variables, head)
+        rates = one_cycle(RATE / 5 if found else RATE, self._steps(POLISH_STEPS if found else SEEK_STEPS))
+        _run(trainer, batches(windows, 24, rng), rates, 'Finding keypoints')
+        return locator.compact(describe())
+
+    def _train_patches_and_head(self, network: Network, rng: np.random.Generator) -> None:
+        trunk, train = network.trunk, self._windows[0]
+        head_trainer = HeadTrainer(network.head)
+        if trunk.gauges:
+            steps = self._steps(HEAD_STEPS // 5)
+            head_trainer.fit(self._features(trunk, train), train, steps, RATE, rng)
+            parts = self._cut(trunk)
+            variables = [weight for gauge in trunk.gauges for weight in gauge.trainable_variables]
+            trainer = Trainer(
+                lambda rows: [part[rows] for part in parts], trunk.measure, variables, network.head
+            )
+            rates = one_cycle(RATE, self._steps(PATCH_STEPS))
+            _run(trainer, batches(train, 96, rng), rates, 'Measuring keypoints')
+        head_trainer.fit(self._features(trunk, train), train, self._steps(HEAD_STEPS), RATE, rng)
+
+    def _narrow(self, source: Network, architecture: Any) -> Network:
+        train = self._windows[0]
+        train = train[train.present]
+        features = self._features(source.trunk, train[_spread(len(train), 2000)])
+        return narrow(source, architecture, features)
+
+    def _error(self, network: Network) -> float:
+        estimate = network.estimate(self.validation_features(network))
+        return self.problem.judge.value(self.problem.errors(estimate.prediction))
+
+    def _steps(self, steps: int) -> int:
+        """Small datasets are learned in fewer steps, and only overfitted in more."""
+        throws = len(np.unique(self.problem.train.episode))
+        share = np.clip(np.sqrt(max(throws, len(self.problem.train) / 20) / 3000), 0.3, 1)
+        return max(round(steps * share * self.problem.settings.effort), 1)
+
+    def _features(self, trunk: KeypointTrunk, windows: Windows) -> np.ndarray:
+        frames, windows = windows.compact()
+        parts = self._cut(trunk)
+        pieces = np.array_split(frames, len(frames) // 2000 + 1)
+        measured = [trunk.measure(*(part[rows] for part in parts)) for rows in pieces]
+        return windows.blend(np.concatenate(measured))
+
+    def _cut(self, trunk: KeypointTrunk) -> list[np.ndarray]:
+        """The patches of every frame in use: the one pass over the dataset for each trunk."""
+        if self._cached_for is not trunk:
+            cut, parts = compiled(trunk.cut), []
+            with tqdm(desc='Reading frames', total=len(self._frames), disable=None) as bar:
+                for batch in in_batches(self.problem.dataset.iter_frames(self._frames)):
+                    parts.append([part.numpy() for part in cut(batch)])
+                    bar.update(len(batch))
+            self._parts = [np.concatenate(column) for column in zip(*parts, strict=True)]
+            self._cached_for = trunk
+        return self._parts
+
+    @cached_property
+    def _frames(self) -> np.ndarray:
+        return np.union1d(self.problem.train.compact()[0], self.problem.validation.compact()[0])
+
+    @cached_property
+    def _windows(self) -> list[Windows]:
+        """The training and the validation windows, as indices into the cached frames."""
+        return [part.among(self._frames) for part in (self.problem.train, self.problem.validation)]
+
+    @cached_property
+    def _locator_sample(self) -> tuple[np.ndarray, Windows]:
+        train = self.problem.train[self.problem.train.present]
+        frames, windows = train[_spread(len(train), LOCATOR_WINDOWS)].compact()
+        half = self.problem.window.size_px // 2
+        halved = [
+            cv2.resize(frame[: 2 * half, : 2 * half], (half, half), interpolation=cv2.INTER_AREA)
+            for part in self.problem.dataset.iter_frames(frames)
+            for frame in part
+        ]
+        return np.array(halved), windows
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    """Up to `most` of `count` rows, from all over, in runs of four that tend to share frames."""
+    if count <= most:
+        return np.arange(count)
+    return np.unique(np.linspace(0, count - 4, most // 4).astype(int)[:, None] + np.arange(4))
+
+
+def _run(trainer: Trainer, source: Any, rates: np.ndarray, label: str) -> None:
+    for rate in tqdm(rates, label, disable=None):
+        trainer.step(next(source), rate)

@@ -1,0 +1,134 @@
+"""The fast trunk: find a few keypoints at half resolution, then measure each in a small patch."""
+
+from typing import Any
+
+import numpy as np
+
+from srl_training.framework import keras, tf
+
+PATCH_PX = 12
+GAUGE_CHANNELS = 12
+# Heat-map logits are multiplied by this, so that a small object can outweigh its background.
+SHARPNESS = 8.0
+ROUGH_FEATURES, EXACT_FEATURES = 6, 3
+
+
+class Detector(keras.layers.Layer):
+    """A 3×3 and a 1×1 convolution, from images to images × maps × pixels less their border."""
+
+    def __init__(self, channels: int, maps: int) -> None:
+        super().__init__()
+        self.kernel = self.add_weight((3, 3, 3, channels), 'he_normal')
+        self.bias = self.add_weight((channels,), 'zeros')
+        self.mix = self.add_weight((channels, maps), keras.initializers.RandomNormal(0, 0.03))
+        self.offset = self.add_weight((maps,), 'zeros')
+
+    def seek(self, index: int, color: np.ndarray) -> None:
+        """Start map `index` as one less the city-block distance from `color`, on six channels."""
+        kernel, bias, mix, offset = self.get_weights()
+        channels = slice(6 * index, 6 * index + 6)
+        signs = np.hstack([np.eye(3), -np.eye(3)])
+        kernel[..., channels] = 0
+        kernel[1, 1, :, channels] = signs
+        bias[channels] = -_centred(color) @ signs
+        mix[channels, index], offset[index] = -1, 1
+        self.set_weights([kernel, bias, mix, offset])
+
+    def call(self, pixels: Any) -> Any:
+        hidden = tf.nn.bias_add(tf.nn.conv2d(_centred(pixels), self.kernel, 1, 'VALID'), self.bias)
+        channels, maps = self.mix.shape
+        logits = tf.reshape(tf.nn.relu(hidden), (-1, channels)) @ self.mix + self.offset
+        logits = tf.reshape(logits, (-1, hidden.shape[1] * hidden.shape[2], maps))
+        return tf.transpose(logits, (0, 2, 1))
+
+
+class Locator(keras.layers.Layer):
+    """Soft-argmax keypoints on half-size frames. Positions run from −1 to 1 across the frame."""
+
+    def __init__(self, keypoints: int, size_px: int) -> None:
+        super().__init__()
+        self.detector = Detector(6 * keypoints + 4, keypoints)
+        self.size_px = size_px
+        self.cells = size_px // 2 - 2
+        self._powers = _grid_powers(self.cells, 4 / size_px)
+
+    def heat(self, halved: Any) -> Any:
+        return self.detector(tf.cast(halved, tf.float32)) * SHARPNESS
+
+    def describe(self, heat: Any) -> Any:
+        """Frames × keypoints × (x, y, three second moments, strength)."""
+        peak = tf.reduce_max(heat, axis=-1, keepdims=True)
+        sums = tf.tensordot(tf.exp(heat - peak), self._powers, 1)
+        mass = sums[..., :1]
+        x, y, xx, yy, xy = tf.split(sums[..., 1:] / mass, 5, axis=-1)
+        strength = (peak + tf.math.log(mass)) / SHARPNESS
+        return tf.concat([x, y, xx - x * x, yy - y * y, xy - x * y, strength], axis=-1)
+
+    def call(self, halved: Any) -> Any:
+        return tf.reshape(self.describe(self.heat(halved)), (tf.shape(halved)[0], self.features))
+
+    @property
+    def features(self) -> int:
+        return self.detector.mix.shape[1] * ROUGH_FEATURES
+
+    def compact(self, features: np.ndarray) -> tuple[bool, ...]:
+        """Whether each keypoint, in most of these frames, is on something that fits in a patch."""
+        rough = features.reshape(len(features), -1, ROUGH_FEATURES)
+        radius_px = np.sqrt(np.abs(rough[..., 2] + rough[..., 3])) * self.size_px / 2
+        return tuple((np.median(radius_px, axis=0) < PATCH_PX / 4).tolist())
+
+
+class KeypointTrunk(keras.layers.Layer):
+    """A compact keypoint gives its exact position and size; a wide one, the locator's description.
+
+    `cut` is the costly part and `measure` the exact one. Kept apart, the exact part can train on
+    cached patches of every frame many times over.
+    """
+
+    def __init__(self, locator: Locator, compact: tuple[bool, ...]) -> None:
+        super().__init__()
+        self.locator = locator
+        self._compact = tuple(np.flatnonzero(compact).tolist())
+        self._wide = tuple(np.flatnonzero(np.logical_not(compact)).tolist())
+        self.gauges = [Detector(GAUGE_CHANNELS, 1) for _ in self._compact]
+        self.features = len(self._compact) * EXACT_FEATURES + len(self._wide) * ROUGH_FEATURES
+        self._powers = _grid_powers(PATCH_PX, 2 / locator.size_px)[:, :3]
+
+    def cut(self, frames: Any) -> list[Any]:
+        """A patch and its centre for each compact keypoint, then a description of each wide one."""
+        size_px, cells, side = self.locator.size_px, self.locator.cells, PATCH_PX + 2
+        pixels = tf.cast(frames, tf.float32)
+        heat = self.locator.heat(tf.nn.avg_pool2d(pixels, 2, 2, 'VALID'))
+        within = (np.arange(side)[:, None] * size_px + np.arange(side)).astype(np.int32)
+        flat = tf.reshape(frames, (-1, size_px**2, 3))
+        parts = []
+        for keypoint in self._compact:
+            cell = tf.argmax(heat[:, keypoint], axis=1, output_type=tf.int32)
+            corner = tf.stack([cell % cells, cell // cells], axis=1) * 2 + 3 - side // 2
+            corner = tf.clip_by_value(corner, 0, size_px - side)
+            first = corner[:, 0] + corner[:, 1] * size_px
+            parts.append(tf.gather(flat, first[:, None, None] + within, batch_dims=1))
+            parts.append((tf.cast(corner, tf.float32) + side / 2) * (2 / size_px) - 1)
+        return parts + [self.locator.describe(heat[:, keypoint]) for keypoint in self._wide]
+
+    def measure(self, *parts: Any) -> Any:
+        features = []
+        for index, gauge in enumerate(self.gauges):
+            patch, centre = parts[2 * index : 2 * index + 2]
+            sums = tf.sigmoid(4 * gauge(tf.cast(patch, tf.float32))[:, 0]) @ self._powers
+            area = sums[:, :1] + 1e-2
+            features += [centre + sums[:, 1:] / area, tf.sqrt(area)]
+        return tf.concat([*features, *parts[2 * len(self.gauges) :]], axis=1)
+
+    def call(self, frames: Any) -> Any:
+        return self.measure(*self.cut(frames))
+
+
+def _centred(pixels: Any) -> Any:
+    return pixels * (2 / 255) - 1
+
+
+def _grid_powers(cells: int, step: float) -> np.ndarray:
+    """1, x, y, x², y² and xy for each cell of a square grid centred on zero."""
+    y, x = (np.indices((cells, cells)).reshape(2, -1) - (cells - 1) / 2) * step
+    return np.stack([x**0, x, y, x * x, y * y, x * y], axis=1).astype(np.float32)

@@ -1,0 +1,36 @@
+"""A model on every frame of a recording, as CSV."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from srl_common.files import atomic_write, refuse_existing
+from srl_encoder.encoder import Encoder
+from srl_training.data.frames import open_recording
+from srl_training.spreadsheets import as_text
+
+
+def predict_to_csv(
+    encoder: Encoder, source: Path, topic: str | None, out: Path, overwrite: bool
+) -> dict[str, Any]:
+    """One row for each frame. Its cells are empty where the live node would publish nothing."""
+    refuse_existing(out, overwrite)
+    names = [*encoder.latent_names, *encoder.prediction_names]
+    frames = predicted = 0
+    with open_recording(source, topic) as recording, atomic_write(out) as file:
+        text = io.TextIOWrapper(file, encoding='utf-8', newline='')
+        writer = csv.writer(text)
+        writer.writerow(['stamp_s', *map(as_text, names)])
+        for stamp_s, rgb in tqdm(recording.frames(), 'Predicting', disable=None, delay=1):
+            cells = [''] * len(names)
+            if estimate := encoder.push(rgb, stamp_s):
+                values = [*estimate.latent, *encoder.prediction_values(estimate)]
+                cells = [f'{value:.9g}' for value in values]
+                predicted += 1
+            writer.writerow([f'{stamp_s:.9f}', *cells])
+            frames += 1
+        text.detach()
+    return {'frames': frames, 'predicted': predicted, 'broken_frames': recording.broken_frames}

@@ -1,0 +1,55 @@
+"""What a search is given: the windows to learn from, those to decide on, and the bar to meet."""
+
+import numpy as np
+from scipy import stats
+
+from srl_common.errors import SrlError
+from srl_training.data.dataset import VALIDATION_EVERY, Dataset
+from srl_training.data.windows import find_windows
+from srl_training.settings import SearchSettings
+from srl_training.statistics import Judge, distances
+
+# With no tolerance, a width passes within this share of the widest model's error.
+RELATIVE_TOLERANCE = 0.1
+
+
+class Problem:
+    """`train` holds all training windows; `validation`, the scored ones of the other throws."""
+
+    def __init__(self, dataset: Dataset, settings: SearchSettings) -> None:
+        self.dataset, self.settings = dataset, settings
+        window = dataset.task.window
+        if settings.frames and settings.frames > window.frames:
+            raise SrlError(f'{dataset.path} was made for {window.frames} frames: ask for no more')
+        self.window = window.replace(frames=settings.frames or window.frames)
+        self.task = dataset.task.replace(window=self.window)
+        windows = find_windows(dataset, self.window)
+        held_out = dataset.validation[windows.episode]
+        self.train = windows[~held_out & windows.trainable]
+        self.validation = windows[held_out & windows.scored]
+        if not self.train.present.any() or not len(self.validation):
+            raise SrlError(
+                f'{dataset.path} has {self.train.present.sum()} windows to train on and '
+                f'{len(self.validation)} to validate on: it needs at least {VALIDATION_EVERY} '
+                f'episodes, each with a target for {window.span_s:g} s up to a scored frame'
+            )
+        targets = self.train.targets[self.train.present]
+        if not np.ptp(targets, axis=0).any():
+            raise SrlError(f'the target never changes in {dataset.path}: there is nothing to learn')
+        self.judge = Judge(settings.statistic, self.validation.episode)
+        self.constant_errors = self.errors(targets.mean(axis=0))
+
+    @property
+    def target_size(self) -> int:
+        return len(self.task.target.names)
+
+    def errors(self, predictions: np.ndarray) -> np.ndarray:
+        return distances(predictions, self.validation.targets)
+
+    def beats_constant(self, errors: np.ndarray) -> bool:
+        """By 5% or more and, given throws enough to tell, by more than chance."""
+        if errors.mean() > 0.95 * self.constant_errors.mean():
+            return False
+        episode = self.validation.episode
+        gains = np.bincount(episode, self.constant_errors - errors)[np.unique(episode)]
+        return len(gains) < 10 or bool(stats.ttest_1samp(gains, 0, alternative='greater')[1] < 0.01)

@@ -1,0 +1,60 @@
+"""Picks the colours at which keypoints start, from frames and targets alone.
+
+A soft-argmax that starts at random sometimes never finds a small object. So each region of colour
+space is tried as a keypoint first, by how well its centroids predict the target linearly.
+"""
+
+import numpy as np
+
+from srl_training.data.windows import Windows
+
+LEVELS = 4
+# A further colour must cut the error by this share to earn a keypoint.
+MIN_GAIN = 0.15
+
+
+def telling_colors(frames: np.ndarray, windows: Windows, most: int) -> list[np.ndarray]:
+    """Up to `most` RGB colours, the best first. `windows` index `frames`, and all have targets."""
+    centroids, colors = _color_centroids(frames)
+    tracks = windows.blend(centroids.reshape(len(frames), -1))
+    tracks = tracks.reshape(len(windows), -1, len(colors), 2).transpose(2, 0, 1, 3)
+    tracks = tracks.reshape(len(colors), len(windows), -1)
+    inputs = np.ones((len(windows), 1))
+    error = _held_out_error(inputs, windows.targets)
+    chosen: list[np.ndarray] = []
+    while len(chosen) < most:
+        errors = [_held_out_error(np.hstack([inputs, track]), windows.targets) for track in tracks]
+        best = int(np.argmin(errors))
+        if errors[best] >= error * (1 - MIN_GAIN):
+            break
+        chosen.append(colors[best])
+        inputs, error = np.hstack([inputs, tracks[best]]), errors[best]
+    return chosen
+
+
+def _color_centroids(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each colour lies in each frame (frames × colours × 2), and each colour's mean RGB."""
+    count = LEVELS**3
+    y, x = np.indices(frames.shape[1:3]).reshape(2, -1) / frames.shape[1] - 0.5
+    centroids = np.zeros((len(frames), count, 2), np.float32)
+    colors, seen = np.zeros((count, 3)), np.zeros(count)
+    for frame, centroid in zip(frames.reshape(len(frames), -1, 3), centroids, strict=True):
+        level = frame // (256 // LEVELS)
+        bins = ((level[:, 0] * LEVELS + level[:, 1]) * LEVELS + level[:, 2]).astype(np.intp)
+        pixels = np.bincount(bins, minlength=count)
+        for axis, coordinate in enumerate((x, y)):
+            centroid[:, axis] = np.bincount(bins, coordinate, count) / np.maximum(pixels, 1)
+        # One pixel of each colour from each frame, so that no large patch outweighs the rest.
+        sample = np.zeros(count, np.intp)
+        sample[bins] = np.arange(len(bins))
+        colors += frame[sample] * (pixels > 0)[:, None]
+        seen += pixels > 0
+    return centroids, colors / np.maximum(seen, 1)[:, None]
+
+
+def _held_out_error(inputs: np.ndarray, targets: np.ndarray) -> float:
+    """The mean leave-one-out distance of a least-squares fit."""
+    solver = np.linalg.solve(inputs.T @ inputs + 1e-6 * np.eye(inputs.shape[1]), inputs.T)
+    leverage = np.einsum('ij,ji->i', inputs, solver)
+    misses = np.linalg.norm(targets - inputs @ (solver @ targets), axis=1)
+    return float(np.mean(misses / np.maximum(1 - leverage, 1e-6)))
