@@ -55,6 +55,11 @@ class Launch(Config):
         chosen = {key: value for key, value in passed.items() if value != fields[key].default}
         return NodeSpec(name, derived | passed | self._from_file(name) | chosen)
 
+    def recorder(self, bag: str) -> list[NodeSpec]:
+        if bag and Path(bag).exists():
+            raise SrlError(f'{bag} exists already: record into a new folder')
+        return [self.node('recorder', 'lockstep', bag=bag)] if bag else []
+
     def _from_file(self, name: str) -> dict[str, Any]:
         if not self.params_file:
             return {}
@@ -95,15 +100,57 @@ class CatchSim(_Simulated):
         scene = load_scene(sim.parameters['scene'])
         check_model(encoder.parameters['model'], scene)
         limits = limits_for(scene).model_dump()
-        nodes = [sim, encoder, self.node('catcher', 'lockstep', use_sim_time=True, **limits)]
-        if self.record:
-            if Path(self.record).exists():
-                raise SrlError(f'record: {self.record} exists already: name a new folder')
-            nodes.append(self.node('recorder', 'lockstep', bag=self.record))
-        return nodes
+        catcher = self.node('catcher', 'lockstep', use_sim_time=True, **limits)
+        return [sim, encoder, catcher, *self.recorder(self.record)]
 
 
-LAUNCHES: dict[str, type[Launch]] = {'catch_sim': CatchSim}
+class Record(_Simulated):
+    """The simulator throws while the robot roams, and a bag is recorded. Run again, it resumes."""
+
+    bag: str = Field('runs/bag', description='The folder to record into.')
+    throws: int = Field(300, ge=1, description='How many throws.')
+    lockstep: bool = Field(True, description='Step on once each frame is handled, not in real time.')
+
+    def nodes(self) -> list[NodeSpec]:
+        from srl_experiments.recording import plan_recording
+        from srl_sim.scene import load_scene
+
+        sim = self.node('sim', 'scene', 'seed', 'gui', 'lockstep', wander=True, wait_for='recorder')
+        scene = load_scene(sim.parameters['scene'])
+        folder, done = plan_recording(Path(self.bag), scene, sim.parameters['seed'])
+        if done >= self.throws:
+            return []
+        sim.parameters |= {'first_throw': done, 'throws': self.throws - done}
+        return [sim, *self.recorder(str(folder))]
+
+
+class Replay(Launch):
+    """A bag or a video through the encoder."""
+
+    bag: str = Field(description='A bag or a video.')
+    topic: str = Field('', description="The image topic; by default, the bag's only one.")
+    model: str = Field('default', description='A model folder, or "default".')
+    lockstep: bool = Field(False, description='Step on once each frame is handled, not in real time.')
+    record: str = Field('', description='Record an MCAP bag into this new folder.')
+
+    def nodes(self) -> list[NodeSpec]:
+        from srl_common.images import is_compressed
+        from srl_encoder.model import ModelFolder
+        from srl_training.data.frames import open_recording
+
+        with open_recording(Path(self.bag), self.topic or None) as recording:
+            first = next(recording.shots(), None)
+        compressed = first is not None and is_compressed(first.image)
+        listeners = 'encoder' + ',recorder' * bool(self.record)
+        player = self.node('player', 'bag', 'topic', 'lockstep', wait_for=listeners)
+        encoder = self.node(
+            'encoder', 'model', 'lockstep', use_sim_time=True, reliable=True, compressed=compressed
+        )
+        ModelFolder(encoder.parameters['model']).verify()
+        return [player, encoder, *self.recorder(self.record)]
+
+
+LAUNCHES: dict[str, type[Launch]] = {'catch_sim': CatchSim, 'record': Record, 'replay': Replay}
 
 
 def launch_named(name: str) -> type[Launch]:

@@ -37,7 +37,7 @@ def run_launch(launch: Launch) -> None:
                     # Ctrl-C reaches only this process, which passes it on when the nodes can take it.
                     start_new_session=True,
                 )
-            while all(process.poll() is None for process in processes.values()):
+            while processes and all(process.poll() is None for process in processes.values()):
                 time.sleep(0.05)
             failed = [name for name, process in processes.items() if process.poll()]
         finally:

@@ -57,6 +57,15 @@ class Task(Config):
     target: Target
     scored_lead_s: float | None = Field(None, ge=0)
 
+    def differences(self, other: 'Task') -> str:
+        """In words; empty if there are none."""
+        ours, theirs = (
+            dict(task.window) | dict(task.target) | {'scored_lead_s': task.scored_lead_s}
+            for task in (self, other)
+        )
+        different = [key for key in ours if ours[key] != theirs[key]]
+        return '; '.join(f'{key} is {ours[key]!r} against {theirs[key]!r}' for key in different)
+
 
 def landing_task(window: Window, unit: str, frame_id: str, scored_lead_s: float) -> Task:
     target = Target(names=('x', 'y'), unit=unit, frame_id=frame_id, landing=True)

@@ -10,7 +10,7 @@ from pydantic import Field
 from rclpy.serialization import serialize_message
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
-from sensor_msgs.msg import CameraInfo, Image, JointState
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
 from srl_common.config import Config
 from srl_common.errors import SrlError
@@ -21,6 +21,7 @@ TOPICS = {
     'touchdown': PointStamped,
     'camera/camera_info': CameraInfo,
     'camera/image_raw': Image,
+    'camera/image_raw/compressed': CompressedImage,
     'odom': Odometry,
     'latent': JointState,
     'prediction': JointState,
@@ -61,7 +62,7 @@ class RecorderNode(SrlNode):
         stamp = message.header.stamp
         self._latest_ns = max(self._latest_ns, stamp.sec * 10**9 + stamp.nanosec)
         self._writer.write(connection, self._latest_ns, serialize_message(message))
-        if isinstance(message, Image | Odometry):
+        if isinstance(message, Image | CompressedImage | Odometry):
             self._acknowledge(stamp)
 
 

@@ -36,7 +36,7 @@ class Bag:
         self.unreadable: dict[str, int] = {}
         if path.name == 'metadata.yaml':
             path = path.parent
-        files = _storage_files(path) if path.is_dir() else [path]
+        files = storage_files(path) if path.is_dir() else [path]
         if not files:
             raise SrlError(f'{path} holds no .mcap, .db3 or .bag file: name a bag or a video')
         self._missing = [f'{name} is missing from {path}' for name in _missing_files(path, files)]
@@ -95,7 +95,7 @@ class Bag:
                     yield channel.topic, log_ns * 1e-9, message
 
 
-def _storage_files(folder: Path) -> list[Path]:
+def storage_files(folder: Path) -> list[Path]:
     """In the order of recording: numbers in names count as numbers, and subfolders come last."""
     files = [
         path

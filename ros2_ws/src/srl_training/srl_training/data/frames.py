@@ -121,12 +121,11 @@ class Video(Recording):
         import av
 
         first_s, count = None, 0
-        self.broken_frames = 0
         for packet in self._packets():
             try:
                 frames = packet.decode()
             except av.InvalidDataError:
-                self.broken_frames += 1
+                self._report_loss('has damaged frames, which are skipped')
                 continue
             for frame in frames:
                 time_s = _time_s(frame, count, packet.stream)

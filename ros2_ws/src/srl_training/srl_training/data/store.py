@@ -80,9 +80,9 @@ class DatasetWriter:
             held[source.key].recipe != source.recipe for source in sources if source.key in held
         )
         if append and changed:
+            cause = self._manifest.task.differences(task) or 'it holds these throws already'
             raise SrlError(
-                f'{folder} holds another window or target, or these throws with other settings: '
-                'append with its settings and a new seed or recording'
+                f'cannot append to {folder} ({cause}): use its settings, and a new seed or recording'
             )
         if changed or (held and new and not append):
             raise SrlError(

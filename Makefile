@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEFAULT_MODEL := ros2_ws/src/srl_encoder/srl_encoder/default_model
+
+.PHONY: demo test lint install default-model constraints
+
+demo: .venv/installed
+	$(BIN)/srl demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[sim,train,ros]'
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[all,dev]'
+	touch $@
+
+# The model that ships in the package. Nothing else uses these seeds.
+default-model: .venv/installed
+	$(BIN)/srl generate distractor -o runs/default/data --throws 7000 --seed 9001 --append
+	$(BIN)/srl generate colors -o runs/default/data --throws 1000 --seed 9002 --append
+	$(BIN)/srl generate objects -o runs/default/data --throws 1000 --seed 9003 --append
+	$(BIN)/srl generate empty -o runs/default/data --throws 1000 --seed 9004 --append
+	$(BIN)/srl search runs/default/data -o runs/default/model --tolerance 3 --effort 5 --overwrite
+	mkdir -p $(DEFAULT_MODEL)
+	cd runs/default/model && cp model.json *.tflite weights.npz '$(CURDIR)/$(DEFAULT_MODEL)'
+
+# Pins what is installed now.
+constraints:
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

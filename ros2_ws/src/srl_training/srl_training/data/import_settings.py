@@ -1,0 +1,57 @@
+"""What can be set about an import. `srl import --help` describes each of these."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from srl_common.config import Config
+from srl_common.task import Crop, Window
+
+
+def _four_numbers(value: Any) -> Any:
+    parts = value.split(',') if isinstance(value, str) else value
+    if len(parts) != 4:
+        raise ValueError('give four numbers with commas between')
+    return parts
+
+
+class ImportSettings(Config):
+    topic: str | None = None
+    touchdown_topic: str | None = None
+    release_topic: str | None = None
+    pose_topic: str | None = None
+    touchdown_z: float | None = None
+    labels: Path | None = None
+    floor_point: tuple[
+        Annotated[tuple[float, float, float, float], BeforeValidator(_four_numbers)], ...
+    ] = ()
+    target: tuple[str, ...] = ()
+    flight_s: float | None = Field(None, gt=0, le=60)
+    clock_offset_s: float = 0.0
+    crop: Annotated[tuple[int, int, int, int], BeforeValidator(_four_numbers)] | None = None
+    frames: int = 3
+    gap_s: float = 0.3
+    size: int = 128
+    scored_lead_s: float = Field(1.0, ge=0, le=60)
+    unit: str | None = None
+    frame_id: str | None = None
+    allow_chasing: bool = False
+
+    @model_validator(mode='after')
+    def _has_one_kind_of_label(self) -> Self:
+        kinds = (self.touchdown_topic, self.pose_topic, self.labels, self.target)
+        if sum(map(bool, kinds)) > 1:
+            raise ValueError('give only one of --touchdown-topic, --pose-topic, --labels and --target')
+        if self.floor_point and (len(self.floor_point) < 4 or not self.labels):
+            raise ValueError('--floor-point goes with --labels, and is needed four times')
+        return self
+
+    def window(self, width: int, height: int) -> Window:
+        """For a source of this size."""
+        crop = None
+        if self.crop:
+            box = dict(zip(('x', 'y', 'width', 'height'), self.crop, strict=True))
+            crop = Crop.parse(box | {'source_width': width, 'source_height': height}, '--crop')
+        values = {'frames': self.frames, 'gap_s': self.gap_s, 'size_px': self.size, 'crop': crop}
+        return Window.parse(values, 'window')

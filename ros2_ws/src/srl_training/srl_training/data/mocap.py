@@ -1,0 +1,75 @@
+"""Cuts throws out of a motion-capture track of the ball."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+GRAVITY = 9.81
+# A parabola is fitted to the samples within this time of each one.
+HALF_FIT_S = 0.05
+# The ball is in free flight while its fall is within this share of gravity. Drag takes some.
+FALL_TOLERANCE = 0.45
+MIN_FLIGHT_S = 0.25
+# A flight that starts this soon after another has come down is its bounce.
+BOUNCE_S = 0.25
+# The furthest that a flight is extrapolated past its last free sample.
+MAX_REACH_S = 0.15
+
+
+@dataclass(frozen=True)
+class Toss:
+    """A throw as its labels give it. Any of its values may be unknown, as NaN."""
+
+    release_s: float
+    touchdown_s: float = np.nan
+    x: float = np.nan
+    y: float = np.nan
+
+
+def cut_throws(stamps_s: np.ndarray, positions: np.ndarray, floor_z: float | None) -> list[Toss]:
+    """Every free flight but the bounces. One that ends above `floor_z` has no touchdown.
+
+    `floor_z` is the height of the ball's centre as it lands; by default, the lowest in the track.
+    """
+    # Trackers report a lost marker as NaN, or as the origin.
+    tracked = np.isfinite(positions).all(axis=1) & positions.any(axis=1)
+    stamps_s, positions = stamps_s[tracked], positions[tracked]
+    if len(stamps_s) < 10:
+        return []
+    floor_z = positions[:, 2].min() if floor_z is None else floor_z
+    half = max(round(HALF_FIT_S / np.median(np.diff(stamps_s))), 2)
+    if len(stamps_s) <= 2 * half:
+        return []
+    times_s = stamps_s[half:-half]
+    offsets_s = sliding_window_view(stamps_s, 2 * half + 1) - times_s[:, None]
+    powers = offsets_s[:, None] ** np.arange(3)[:, None]
+    samples = sliding_window_view(positions, 2 * half + 1, axis=0).swapaxes(1, 2)
+    fits = np.linalg.solve(powers @ powers.swapaxes(1, 2), powers @ samples)
+    falling = np.abs(2 * fits[:, 2, 2] / GRAVITY + 1) < FALL_TOLERANCE
+
+    tosses: list[Toss] = []
+    down_s = -np.inf
+    for first, last in _flights(times_s, fits, np.flatnonzero(falling)):
+        start_s = stamps_s[first]
+        is_bounce = start_s - down_s < BOUNCE_S
+        # The last fit may reach into the bounce, and the one before it by half a window cannot.
+        clean = max(last - half, first)
+        roots = np.roots([fits[clean, 2, 2], fits[clean, 1, 2], fits[clean, 0, 2] - floor_z])
+        reach_s = float(roots.real.max())
+        landed = times_s[clean] + reach_s - stamps_s[last + 2 * half] <= MAX_REACH_S
+        if landed or is_bounce:
+            down_s = times_s[clean] + reach_s
+        if not is_bounce and stamps_s[last + 2 * half] - start_s >= MIN_FLIGHT_S:
+            x, y, _ = reach_s ** np.arange(3) @ fits[clean]
+            tosses.append(Toss(start_s, down_s, x, y) if landed else Toss(start_s))
+    return tosses
+
+
+def _flights(times_s: np.ndarray, fits: np.ndarray, falling: np.ndarray) -> list[tuple[int, int]]:
+    """The first and last fit of each flight. A glitch doesn't end one that then carries on."""
+    lost_s = np.diff(times_s[falling])
+    speed_change = np.diff(fits[falling, 1, 2])
+    carries_on = (np.abs(speed_change + GRAVITY * lost_s) < 1) & (lost_s < 0.5)
+    runs = np.split(falling, np.flatnonzero(~carries_on) + 1)
+    return [(run[0], run[-1]) for run in runs if len(run)]
