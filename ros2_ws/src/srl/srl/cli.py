@@ -21,7 +21,10 @@ EXTRA_OF_MODULE = {
 }
 
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
 )
 for commands in (running, data, models):
     app.add_typer(commands.app)
@@ -52,9 +55,13 @@ def main() -> None:
     except SrlError as error:
         sys.exit(f'Error: {error}')
     except OSError as error:
-        sys.exit(f'Error: {error.filename}: {error.strerror}' if error.filename else f'Error: {error}')
+        sys.exit(
+            f'Error: {error.filename}: {error.strerror}' if error.filename else f'Error: {error}'
+        )
     except ModuleNotFoundError as error:
         if error.name not in EXTRA_OF_MODULE:
             raise
         extra = EXTRA_OF_MODULE[error.name]
-        sys.exit(f"Error: {error.name} is missing: run pip install '.[{extra}]' in the srl checkout")
+        sys.exit(
+            f"Error: {error.name} is missing: run pip install '.[{extra}]' in the srl checkout"
+        )

@@ -68,7 +68,9 @@ class Launch(Config):
         parameters: dict[str, Any] = {}
         for key in ('/**', name, f'/**/{name}', f'/{name}', full_name, f'/{full_name}'):
             section = sections.get(key, {'ros__parameters': {}})
-            if not isinstance(section, dict) or not isinstance(section.get('ros__parameters'), dict):
+            if not isinstance(section, dict) or not isinstance(
+                section.get('ros__parameters'), dict
+            ):
                 raise SrlError(f'{self.params_file}: {key} needs a "ros__parameters:" section')
             parameters |= section['ros__parameters']
         return parameters
@@ -85,7 +87,9 @@ class CatchSim(_Simulated):
 
     model: str = Field('default', description='A model folder, or "default".')
     throws: int = Field(10, ge=0, description='End after this many throws; 0 never ends.')
-    lockstep: bool = Field(False, description='Step on once each frame is handled, not in real time.')
+    lockstep: bool = Field(
+        False, description='Step on once each frame is handled, not in real time.'
+    )
     record: str = Field('', description='Record an MCAP bag into this new folder.')
     result_file: str = Field('', description='Write the final count here, as JSON.')
 
@@ -109,7 +113,9 @@ class Record(_Simulated):
 
     bag: str = Field('runs/bag', description='The folder to record into.')
     throws: int = Field(300, ge=1, description='How many throws.')
-    lockstep: bool = Field(True, description='Step on once each frame is handled, not in real time.')
+    lockstep: bool = Field(
+        True, description='Step on once each frame is handled, not in real time.'
+    )
 
     def nodes(self) -> list[NodeSpec]:
         from srl_experiments.recording import plan_recording
@@ -130,7 +136,9 @@ class Replay(Launch):
     bag: str = Field(description='A bag or a video.')
     topic: str = Field('', description="The image topic; by default, the bag's only one.")
     model: str = Field('default', description='A model folder, or "default".')
-    lockstep: bool = Field(False, description='Step on once each frame is handled, not in real time.')
+    lockstep: bool = Field(
+        False, description='Step on once each frame is handled, not in real time.'
+    )
     record: str = Field('', description='Record an MCAP bag into this new folder.')
 
     def nodes(self) -> list[NodeSpec]:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
 from launch_ros.actions import Node
 
+from launch import LaunchDescription
 from srl.launches import environment, launch_named
 
 
@@ -32,7 +32,9 @@ def describe(name: str) -> LaunchDescription:
         ]
 
     declarations = [
-        DeclareLaunchArgument(key, default_value=_text(field.default), description=field.description)
+        DeclareLaunchArgument(
+            key, default_value=_text(field.default), description=field.description
+        )
         for key, field in fields.items()
     ]
     variables = [SetEnvironmentVariable(*item) for item in environment().items()]

@@ -82,10 +82,14 @@ def write_clip(frames: Iterable[np.ndarray], rate_hz: float, path: Path) -> None
     with atomic_write(path) as file:
         if path.suffix.lower() == '.gif':
             first, *rest = (Image.fromarray(frame) for frame in frames)
-            first.save(file, 'GIF', save_all=True, append_images=rest, duration=1e3 / rate_hz, loop=0)
+            first.save(
+                file, 'GIF', save_all=True, append_images=rest, duration=1e3 / rate_hz, loop=0
+            )
             return
         with av.open(file, 'w', format='mp4') as container:
-            stream: Any = container.add_stream('h264', rate=Fraction(rate_hz).limit_denominator(1001))
+            stream: Any = container.add_stream(
+                'h264', rate=Fraction(rate_hz).limit_denominator(1001)
+            )
             stream.width = stream.height = CLIP_PX
             for frame in frames:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, 'rgb24')))

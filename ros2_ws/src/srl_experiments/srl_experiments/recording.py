@@ -20,18 +20,25 @@ def plan_recording(bag: Path, scene: Scene, seed: int) -> tuple[Path, int]:
     and a resumed run records into a subfolder, which srl reads as part of the bag.
     """
     bag = bag.resolve()
-    note, recipe = bag.with_name(f'{bag.name}.json'), {'scene': scene.model_dump(mode='json'), 'seed': seed}
+    note, recipe = (
+        bag.with_name(f'{bag.name}.json'),
+        {'scene': scene.model_dump(mode='json'), 'seed': seed},
+    )
     noted = json.loads(note.read_bytes()) if note.is_file() else None
     if not bag.exists() and (noted is None or set(noted) == set(recipe)):
         bag.parent.mkdir(parents=True, exist_ok=True)
         write_json(note, recipe)
         return bag, 0
     if noted != recipe:
-        raise SrlError(f'{bag} or {note.name} already holds other results: record into a new folder')
+        raise SrlError(
+            f'{bag} or {note.name} already holds other results: record into a new folder'
+        )
     done = 0
     if storage_files(bag):
         with Bag(bag) as held:
-            done = sum(topic.messages for name, topic in held.topics.items() if name.endswith('/touchdown'))
+            done = sum(
+                topic.messages for name, topic in held.topics.items() if name.endswith('/touchdown')
+            )
     logger.info('%s holds %d throws already.', bag, done)
     parts = (bag / f'resumed_{number}' for number in itertools.count(1))
     return next(part for part in parts if not part.exists()), done

@@ -101,7 +101,10 @@ class SimNode(SrlNode):
         self._tick = tick = self._simulation.step(self._command if fresh else 0j)
         stamp = to_stamp(tick.time_s)
         self._clocks.publish(Clock(clock=stamp))
-        for publisher, event in ((self._releases, tick.release), (self._touchdowns, tick.touchdown)):
+        for publisher, event in (
+            (self._releases, tick.release),
+            (self._touchdowns, tick.touchdown),
+        ):
             if event:
                 publisher.publish(_point(event))
         if tick.outcome:

@@ -69,7 +69,9 @@ class Camera(Config):
         view = [to - at for to, at in zip(self.look_at, self.position, strict=True)]
         along = abs(sum(a * b for a, b in zip(view, self.up, strict=True)))
         if along >= 0.999 * math.hypot(*view) * math.hypot(*self.up):
-            raise ValueError('look_at must differ from position, and up must not lie along the view')
+            raise ValueError(
+                'look_at must differ from position, and up must not lie along the view'
+            )
         if self.position[2] <= 0:
             raise ValueError('position must be above the floor')
         return self

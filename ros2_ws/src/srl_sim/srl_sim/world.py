@@ -106,7 +106,9 @@ class World:
     def release(self, flight: Flight, distractor: bool = False) -> None:
         self.put_ball(flight.start, flight.velocity, distractor)
 
-    def put_ball(self, position: np.ndarray, velocity: np.ndarray, distractor: bool = False) -> None:
+    def put_ball(
+        self, position: np.ndarray, velocity: np.ndarray, distractor: bool = False
+    ) -> None:
         if distractor and self.scene.distractor is None:
             return
         body = self._distractor if distractor else self._ball

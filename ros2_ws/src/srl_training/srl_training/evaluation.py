@@ -1,6 +1,7 @@
 """An exported model on a dataset. It runs in LiteRT, as the node does, and needs no TensorFlow."""
 
 import logging
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,8 +55,10 @@ def estimate_windows(encoder: Encoder, dataset: Dataset, windows: Windows) -> Es
     return Estimate.of(np.array([encoder.head(window) for window in blended]), encoder.card.task)
 
 
-def evaluate(encoder: Encoder, dataset: Dataset, scored_only: bool = True) -> Evaluation:
-    """Throws that the model was trained on are left out."""
+def evaluate(
+    encoder: Encoder, dataset: Dataset, scored_only: bool = True, most: int | None = None
+) -> Evaluation:
+    """Throws that the model was trained on are left out. `most` thins the windows to about so many."""
     theirs, ours = dataset.task, encoder.card.task
     for name, in_dataset, in_model in (
         ('target', theirs.target.names, ours.target.names),
@@ -74,7 +77,7 @@ def evaluate(encoder: Encoder, dataset: Dataset, scored_only: bool = True) -> Ev
     # The split goes by position, so it is the training one only if the sources are in that order.
     if all(key == known for key, known in zip(keys, trained_on, strict=False)):
         seen &= ~dataset.validation
-    if seen.any():
+    if seen.any() and most is None:
         logger.info('Left out %d episodes that the model may have been trained on.', seen.sum())
     windows = windows[~seen[windows.episode] & (windows.scored | (not scored_only))]
     if not windows.scored.any():
@@ -82,4 +85,7 @@ def evaluate(encoder: Encoder, dataset: Dataset, scored_only: bool = True) -> Ev
             f'{dataset.path} has no unseen window of {ours.window.frames} frames '
             f'{ours.window.gap_s:g} s apart to score: make a dataset with that window and a new seed'
         )
+    if most and len(windows) > most:
+        episodes = np.unique(windows.episode[windows.scored])
+        windows = windows[np.isin(windows.episode, episodes[:: math.ceil(len(windows) / most)])]
     return Evaluation(windows, estimate_windows(encoder, dataset, windows))

@@ -72,7 +72,9 @@ class FastPreset(Preset):
         trunk = KeypointTrunk(locator, compact)
         # The screened colour, or else that at the middle of the keypoint's patches.
         patches = self._cut(trunk)[::2]
-        for gauge, patch, index in zip(trunk.gauges, patches, np.flatnonzero(compact), strict=False):
+        for gauge, patch, index in zip(
+            trunk.gauges, patches, np.flatnonzero(compact), strict=False
+        ):
             middle = np.median(patch[:, patch.shape[1] // 2, patch.shape[2] // 2], axis=0)
             gauge.seek(0, colors[index] if index < len(colors) else middle)
         shape = self.architecture(MAX_WIDTH).replace(compact=compact, decoder='linear')
@@ -96,7 +98,9 @@ class FastPreset(Preset):
         head.adapt(sample.blend(features), sample)
         found = all(locator.compact(features))
         trainer = Trainer(lambda rows: [halved[rows]], locator, locator.trainable_variables, head)
-        rates = one_cycle(RATE / 5 if found else RATE, self._steps(POLISH_STEPS if found else SEEK_STEPS))
+        rates = one_cycle(
+            RATE / 5 if found else RATE, self._steps(POLISH_STEPS if found else SEEK_STEPS)
+        )
         _run(trainer, batches(windows, 24, rng), rates, 'Finding keypoints')
         return locator.compact(describe())
 

@@ -32,7 +32,9 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-def batches(windows: Windows, size: int, rng: np.random.Generator, run_windows: int = 5) -> Iterator[Windows]:
+def batches(
+    windows: Windows, size: int, rng: np.random.Generator, run_windows: int = 5
+) -> Iterator[Windows]:
     """Endless batches of exactly `size` windows, in short runs from one episode each.
 
     The windows of a run share frames, which pass through the trunk once.

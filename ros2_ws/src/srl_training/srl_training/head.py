@@ -22,7 +22,9 @@ def constant(layer: Any, shape: tuple[int, ...], value: float) -> Any:
 
 def mlp(units: int, depth: int, outputs: int = 0) -> list[Any]:
     """Hidden layers and, with `outputs`, a linear one that starts at zero."""
-    layers = [keras.layers.Dense(units, 'silu', kernel_initializer='he_normal') for _ in range(depth)]
+    layers = [
+        keras.layers.Dense(units, 'silu', kernel_initializer='he_normal') for _ in range(depth)
+    ]
     return [*layers, keras.layers.Dense(outputs, kernel_initializer='zeros')] if outputs else layers
 
 

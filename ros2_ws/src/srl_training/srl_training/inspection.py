@@ -28,7 +28,8 @@ def _describe_bag(path: Path) -> dict[str, Any]:
 
     with Bag(path) as bag:
         topics = {
-            name: {'type': topic.type, 'count': topic.messages} for name, topic in bag.topics.items()
+            name: {'type': topic.type, 'count': topic.messages}
+            for name, topic in bag.topics.items()
         }
         for name in bag.of_kind(*IMAGE_KINDS):
             for _, _, message in bag.messages([name]):

@@ -22,6 +22,7 @@ class Detector(keras.layers.Layer):
         self.bias = self.add_weight((channels,), 'zeros')
         self.mix = self.add_weight((channels, maps), keras.initializers.RandomNormal(0, 0.03))
         self.offset = self.add_weight((maps,), 'zeros')
+        self.built = True
 
     def seek(self, index: int, color: np.ndarray) -> None:
         """Start map `index` as one less the city-block distance from `color`, on six channels."""
@@ -51,6 +52,7 @@ class Locator(keras.layers.Layer):
         self.size_px = size_px
         self.cells = size_px // 2 - 2
         self._powers = _grid_powers(self.cells, 4 / size_px)
+        self.built = True
 
     def heat(self, halved: Any) -> Any:
         return self.detector(tf.cast(halved, tf.float32)) * SHARPNESS
@@ -93,6 +95,7 @@ class KeypointTrunk(keras.layers.Layer):
         self.gauges = [Detector(GAUGE_CHANNELS, 1) for _ in self._compact]
         self.features = len(self._compact) * EXACT_FEATURES + len(self._wide) * ROUGH_FEATURES
         self._powers = _grid_powers(PATCH_PX, 2 / locator.size_px)[:, :3]
+        self.built = True
 
     def cut(self, frames: Any) -> list[Any]:
         """A patch and its centre for each compact keypoint, then a description of each wide one."""

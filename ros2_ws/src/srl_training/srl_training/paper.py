@@ -76,7 +76,9 @@ class PaperPreset(Preset):
         block = rng.normal(0, 0.0045 / head.fusion.scale, shape).astype(np.float32)
         head.state.kernel.assign(np.tile(block, (frames, 1)))
         head.decoder.kernel.assign(keras.initializers.Orthogonal()(head.decoder.kernel.shape))
-        for step in tqdm(range(self._steps(WARM_UP_STEPS)), 'Warming up', disable=None, leave=False):
+        for step in tqdm(
+            range(self._steps(WARM_UP_STEPS)), 'Warming up', disable=None, leave=False
+        ):
             batch = stills[rng.integers(len(stills), size=WARM_UP_FRAMES)]
             trainer.step(batch, RATE * min((step + 1) / 10, 1))
 
@@ -86,7 +88,9 @@ class PaperPreset(Preset):
         decoder = head.decoder.kernel.numpy()
         votes = (states - states.mean(axis=0)) @ decoder
         targets = (sample.targets - head.target_centre.numpy()) / head.target_scale.numpy()
-        weights = np.linalg.lstsq(votes.swapaxes(1, 2).reshape(-1, frames), targets.ravel(), None)[0]
+        weights = np.linalg.lstsq(votes.swapaxes(1, 2).reshape(-1, frames), targets.ravel(), None)[
+            0
+        ]
         bias = -weights @ states.mean(axis=0)
         head.state.set_weights([np.kron(weights[:, None], block), bias])
 

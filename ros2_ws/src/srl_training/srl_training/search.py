@@ -22,7 +22,7 @@ from srl_training.statistics import summarize
 
 ATTEMPTS = 3
 PROBES = 'probes'
-OWNED = (CARD, TRUNK, HEAD, WEIGHTS, RESULT, f'{PROBES}/*.npz', 'report.html', 'report.json')
+OWNED = (CARD, TRUNK, HEAD, WEIGHTS, RESULT, f'{PROBES}/*.npz', 'report.*')
 
 logger = logging.getLogger(__name__)
 

@@ -22,8 +22,13 @@ def distances(predictions: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def ellipse_sizes(estimate: Estimate, targets: np.ndarray) -> np.ndarray:
     """How far out each target lies, in units of its estimate's 95% ellipse."""
-    miss, shared = (estimate.prediction - targets) / estimate.sigma, estimate.shared / estimate.sigma
-    squared = (miss**2).sum(axis=1) - (miss * shared).sum(axis=1) ** 2 / (1 + (shared**2).sum(axis=1))
+    miss, shared = (
+        (estimate.prediction - targets) / estimate.sigma,
+        estimate.shared / estimate.sigma,
+    )
+    squared = (miss**2).sum(axis=1) - (miss * shared).sum(axis=1) ** 2 / (
+        1 + (shared**2).sum(axis=1)
+    )
     return np.sqrt(np.abs(squared) / special.chdtri(targets.shape[1], 0.05))
 
 

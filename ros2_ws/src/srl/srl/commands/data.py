@@ -42,7 +42,9 @@ def import_(
     release_topic: Annotated[
         str | None, Option(help='Releases from this topic; by default, one named release.')
     ] = None,
-    pose_topic: Annotated[str | None, Option(help='Labels from motion capture of the ball.')] = None,
+    pose_topic: Annotated[
+        str | None, Option(help='Labels from motion capture of the ball.')
+    ] = None,
     touchdown_z: Annotated[
         float | None, Option(help="The pose's height at touchdown; by default, its lowest.")
     ] = None,
@@ -69,7 +71,9 @@ def import_(
     frames: Annotated[int, Option(help='Frames in a window.')] = 3,
     gap_s: Annotated[float, Option(help='Time between the frames of a window.')] = 0.3,
     size: Annotated[int, Option(help='The side of a prepared frame, in pixels.')] = 128,
-    scored_lead_s: Annotated[float, Option(help='Score the window this long before touchdown.')] = 1.0,
+    scored_lead_s: Annotated[
+        float, Option(help='Score the window this long before touchdown.')
+    ] = 1.0,
     unit: Annotated[
         str | None, Option(help="The labels' unit; by default, u for landing points.")
     ] = None,
@@ -77,7 +81,8 @@ def import_(
         str | None, Option(help="The labels' frame; by default, that of their messages, or field.")
     ] = None,
     allow_chasing: Annotated[
-        bool, Option('--allow-chasing', help='Accept a recording in which the robot goes to the ball.')
+        bool,
+        Option('--allow-chasing', help='Accept a recording in which the robot goes to the ball.'),
     ] = False,
     append: options.Append = False,
     overwrite: options.Overwrite = False,

@@ -22,7 +22,9 @@ def search(
     statistic: Annotated[
         Literal['mean', 'p95', 'max'], Option(help='The figure held against the tolerance.')
     ] = 'p95',
-    preset: Annotated[Literal['fast', 'paper'], Option(help='The network and its search.')] = 'fast',
+    preset: Annotated[
+        Literal['fast', 'paper'], Option(help='The network and its search.')
+    ] = 'fast',
     decoder: Annotated[Literal['linear', 'mlp'], Option(help='From state to target.')] = 'linear',
     seed: options.Seed = 0,
     width: Annotated[int | None, Option(help='Fit this one width, with no bisection.')] = None,

@@ -38,7 +38,8 @@ def catch(
     throws: options.Throws = 100,
     seed: options.Seed = 0,
     baselines: Annotated[
-        bool, Option(help='Also run a robot told the true landing point, and one that stands still.')
+        bool,
+        Option(help='Also run a robot told the true landing point, and one that stands still.'),
     ] = True,
     video: Annotated[
         Path | None, Option(help='Film the first three throws into this .mp4 or .gif.')

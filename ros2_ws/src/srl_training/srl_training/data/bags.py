@@ -74,7 +74,9 @@ class Bag:
 
     def of_kind(self, *kinds: str) -> list[str]:
         """The topics that hold messages of these kinds."""
-        return [name for name, topic in self.topics.items() if topic.kind in kinds and topic.messages]
+        return [
+            name for name, topic in self.topics.items() if topic.kind in kinds and topic.messages
+        ]
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, float, Any]]:
         """The topic, the time of logging in seconds, and the message, in the order recorded."""
@@ -114,7 +116,10 @@ def storage_files(folder: Path) -> list[Path]:
 def _missing_files(folder: Path, files: list[Path]) -> list[str]:
     try:
         metadata = yaml.safe_load((folder / 'metadata.yaml').read_bytes())
-        listed = [Path(name).name for name in metadata['rosbag2_bagfile_information']['relative_file_paths']]
+        listed = [
+            Path(name).name
+            for name in metadata['rosbag2_bagfile_information']['relative_file_paths']
+        ]
     except (OSError, yaml.YAMLError, RecursionError, KeyError, TypeError):
         return []
     held = {file.name.removesuffix('.zstd') for file in files}

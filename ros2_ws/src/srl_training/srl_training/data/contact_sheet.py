@@ -32,7 +32,9 @@ def write_contact_sheet(
         present = present if len(present) else frames
         # The last but one is at touchdown, where the ball should be on its mark.
         shown = [*present[np.linspace(0, len(present) - 1, COLUMNS - 1).astype(int)], frames[-1]]
-        rows.append(np.hstack([_tile(dataset, frame, marks.get(key_of[episode])) for frame in shown]))
+        rows.append(
+            np.hstack([_tile(dataset, frame, marks.get(key_of[episode])) for frame in shown])
+        )
     with atomic_write(dataset.path / CONTACT_SHEET) as file:
         Image.fromarray(np.vstack(rows)).save(file, 'PNG')
 
@@ -42,14 +44,18 @@ def _tile(dataset: Dataset, frame: int, mark: Callable[[np.ndarray], Any] | None
     episode, target = dataset.episode[frame], dataset.targets[frame]
     present = bool(dataset.labels[frame] >= Label.PRESENT)
     lead_s = dataset.touchdown_s[episode] - dataset.stamps_s[frame]
-    when = f'touchdown {-lead_s:+.2f} s' if np.isfinite(lead_s) else f'{dataset.stamps_s[frame]:.2f} s'
+    when = (
+        f'touchdown {-lead_s:+.2f} s' if np.isfinite(lead_s) else f'{dataset.stamps_s[frame]:.2f} s'
+    )
     what = 'no flight' if dataset.labels[frame] == Label.ABSENT else 'no label'
     if present:
         what = ', '.join(f'{value:.3g}' for value in target[:3]) + ', ...' * (len(target) > 3)
     place = mark(target) if mark and present else None
     for color, thickness in (((0, 0, 0), 3), (COLORS[present], 1)):
         for text, y in ((f'{episode}: {when}', 16), (what, TILE_PX - 8)):
-            cv2.putText(tile, text, (5, y), cv2.FONT_HERSHEY_SIMPLEX, 0.45, color, thickness, cv2.LINE_AA)
+            cv2.putText(
+                tile, text, (5, y), cv2.FONT_HERSHEY_SIMPLEX, 0.45, color, thickness, cv2.LINE_AA
+            )
         if place is not None:
             centre = np.clip(place * TILE_PX, -TILE_PX, 2 * TILE_PX).astype(int).tolist()
             cv2.circle(tile, centre, 9, color, thickness, cv2.LINE_AA)

@@ -58,7 +58,9 @@ class FieldLabeller(Labeller):
 
     def _read(self, topic: str, paths: list[str], message: Any) -> list[float]:
         try:
-            numbers = {key: value for path in paths for key, value in numbers_in(message, path).items()}
+            numbers = {
+                key: value for path in paths for key, value in numbers_in(message, path).items()
+            }
         except SrlError as error:
             raise SrlError(f'on {topic}, {error}') from None
         names = self._names.setdefault(topic, list(numbers))

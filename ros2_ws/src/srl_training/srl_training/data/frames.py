@@ -80,7 +80,10 @@ class BagRecording(Recording):
     def _choose(self, name: str | None) -> str:
         candidates = self.bag.of_kind(*IMAGE_KINDS)
         if name is None:
-            topic, problem = candidates[0] if len(candidates) == 1 else None, 'needs one image topic'
+            topic, problem = (
+                candidates[0] if len(candidates) == 1 else None,
+                'needs one image topic',
+            )
         else:
             topic, problem = self.bag.find(name), f'has no images on {name}'
         if topic in candidates and not (fault := self._fault(topic)):
@@ -155,7 +158,9 @@ class Video(Recording):
                     self._report_loss(f'holds {count} of its {stream.frames} frames')
         except av.FFmpegError as error:
             if not count:
-                raise SrlError(f'{self.path} is no readable bag or video: {error.strerror}') from None
+                raise SrlError(
+                    f'{self.path} is no readable bag or video: {error.strerror}'
+                ) from None
             self._report_loss(f'is cut short: all after frame {count} is lost')
 
     def _report_loss(self, what: str) -> None:

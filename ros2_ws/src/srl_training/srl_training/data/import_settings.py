@@ -42,7 +42,9 @@ class ImportSettings(Config):
     def _has_one_kind_of_label(self) -> Self:
         kinds = (self.touchdown_topic, self.pose_topic, self.labels, self.target)
         if sum(map(bool, kinds)) > 1:
-            raise ValueError('give only one of --touchdown-topic, --pose-topic, --labels and --target')
+            raise ValueError(
+                'give only one of --touchdown-topic, --pose-topic, --labels and --target'
+            )
         if self.floor_point and (len(self.floor_point) < 4 or not self.labels):
             raise ValueError('--floor-point goes with --labels, and is needed four times')
         return self

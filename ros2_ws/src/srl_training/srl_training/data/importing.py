@@ -98,7 +98,9 @@ class _Import:
 
     def __init__(self, recording: Recording, settings: ImportSettings) -> None:
         self._recording = recording
-        self._labeller = (FieldLabeller if settings.target else LandingLabeller)(recording, settings)
+        self._labeller = (FieldLabeller if settings.target else LandingLabeller)(
+            recording, settings
+        )
         self._survey = survey = Survey(recording, self._labeller.readers)
         window = settings.window(survey.width, survey.height)
         self._box = crop_box(survey.width, survey.height, window)
@@ -128,7 +130,9 @@ class _Import:
         numbers = range(len(self._cuts))
         missing = [piece for piece in range(pieces) if not writer.has_piece(source, piece)]
         todo = {piece: numbers[piece * PIECE_EPISODES :][:PIECE_EPISODES] for piece in missing}
-        shots = {shot for part in todo.values() for n in part for shot in self._cuts[n].shots.tolist()}
+        shots = {
+            shot for part in todo.values() for n in part for shot in self._cuts[n].shots.tolist()
+        }
         frames = self._prepared(shots)
         for piece, part in tqdm(todo.items(), 'Importing', disable=None):
             episodes = (self._episode(number, frames) for number in part)

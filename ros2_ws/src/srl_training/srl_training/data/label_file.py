@@ -62,7 +62,10 @@ def _homography(floor_points: np.ndarray) -> np.ndarray:
         """Whether some four have no three on a line."""
         least = 1e-3 * np.ptp(points, axis=0).max() ** 2
         return any(
-            all(abs(np.linalg.det([b - a, c - a])) > least for a, b, c in itertools.combinations(four, 3))
+            all(
+                abs(np.linalg.det([b - a, c - a])) > least
+                for a, b, c in itertools.combinations(four, 3)
+            )
             for four in itertools.combinations(points, 4)
         )
 

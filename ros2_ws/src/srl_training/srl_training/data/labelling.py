@@ -48,7 +48,9 @@ class Labeller(ABC):
         return self.recording.bag
 
     def mismatch(self, what: str, stamps_s: np.ndarray, survey: Survey) -> SrlError:
-        frames_s = [stamp_s for run in survey.runs for stamp_s in (run.stamps_s[0], run.stamps_s[-1])]
+        frames_s = [
+            stamp_s for run in survey.runs for stamp_s in (run.stamps_s[0], run.stamps_s[-1])
+        ]
         return SrlError(
             f'{what}: the labels run from {np.min(stamps_s):.3f} to {np.max(stamps_s):.3f} s, and '
             f'the frames from {min(frames_s):.3f} to {max(frames_s):.3f} s; '

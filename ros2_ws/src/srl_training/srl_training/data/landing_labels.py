@@ -92,7 +92,9 @@ class LandingLabeller(Labeller):
             tosses = sorted(self._file.tosses.values(), key=lambda toss: toss.touchdown_s)
         else:
             stamps_s, points = survey.series[self._touchdowns or ''].during(run, offset_s)
-            tosses = [Toss(np.nan, at_s, x, y) for at_s, (x, y, _) in zip(stamps_s, points, strict=True)]
+            tosses = [
+                Toss(np.nan, at_s, x, y) for at_s, (x, y, _) in zip(stamps_s, points, strict=True)
+            ]
         if self._releases is None:
             return tosses
         return _with_releases(tosses, survey.series[self._releases].during(run, offset_s)[0])
@@ -123,12 +125,16 @@ class LandingLabeller(Labeller):
         """Each throw takes the frames around it, up to halfway to its neighbours."""
         shots, stamps_s = np.array(run.shots), np.array(run.stamps_s)
         flight_s = self.settings.flight_s or np.nan
-        starts_s = np.array([t.touchdown_s - flight_s if math.isnan(t.release_s) else t.release_s for t in tosses])
+        starts_s = np.array(
+            [t.touchdown_s - flight_s if math.isnan(t.release_s) else t.release_s for t in tosses]
+        )
         # A throw with one end unknown could fill all the time up to its neighbour.
         earlier_s = np.array([-np.inf, *(toss.touchdown_s for toss in tosses[:-1])])
         later_s = np.array([*starts_s[1:], np.inf])
         cuts = []
-        for toss, start_s, before_s, after_s in zip(tosses, starts_s, earlier_s, later_s, strict=False):
+        for toss, start_s, before_s, after_s in zip(
+            tosses, starts_s, earlier_s, later_s, strict=False
+        ):
             end_s = toss.touchdown_s
             if not np.isfinite([end_s, toss.x, toss.y]).all():
                 self.left_out['throws without a label'] += 1

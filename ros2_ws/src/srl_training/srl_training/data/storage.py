@@ -126,7 +126,9 @@ def _mcap_channel(channel: records.Channel, schemas: dict[int, records.Schema]) 
     if schema is None:
         return Channel(channel.topic, 'unknown', channel.message_encoding)
     is_ros1 = channel.message_encoding == 'ros1'
-    kind = schema.name.replace('/', '/msg/') if is_ros1 and '/msg/' not in schema.name else schema.name
+    kind = (
+        schema.name.replace('/', '/msg/') if is_ros1 and '/msg/' not in schema.name else schema.name
+    )
     definition = schema.data.decode(errors='replace')
     return Channel(channel.topic, kind, channel.message_encoding, definition, schema.encoding)
 
@@ -151,14 +153,18 @@ class Sqlite(Storage):
     def _channels(self) -> dict[int, Channel]:
         definitions = {}
         if any(self._rows("SELECT name FROM sqlite_master WHERE name = 'message_definitions'")):
-            query = 'SELECT topic_type, encoded_message_definition, encoding FROM message_definitions'
+            query = (
+                'SELECT topic_type, encoded_message_definition, encoding FROM message_definitions'
+            )
             definitions = {kind: rest for kind, *rest in self._rows(query)}
         rows = self._rows('SELECT id, name, type, serialization_format FROM topics')
         return {row[0]: Channel(*row[1:], *definitions.get(row[2], ())) for row in rows}
 
     def _rows(self, query: str) -> Iterator[tuple]:
         # Immutable, so that no side file appears; the writable schema lets a cut file open.
-        with closing(sqlite3.connect(f'{self.path.resolve().as_uri()}?immutable=1', uri=True)) as db:
+        with closing(
+            sqlite3.connect(f'{self.path.resolve().as_uri()}?immutable=1', uri=True)
+        ) as db:
             try:
                 db.execute('PRAGMA writable_schema = ON')
                 yield from db.execute(query)
@@ -195,7 +201,9 @@ class Ros1(Storage):
 
     @staticmethod
     def _channel(connection: Any) -> Channel:
-        return Channel(connection.topic, connection.msgtype, 'ros1', connection.msgdef.data, 'ros1msg')
+        return Channel(
+            connection.topic, connection.msgtype, 'ros1', connection.msgdef.data, 'ros1msg'
+        )
 
 
 _KINDS = {b'\x89MCAP': Mcap, b'SQLite format 3': Sqlite, b'#ROSBAG': Ros1}
@@ -226,7 +234,9 @@ def open_storage(path: Path, scratch: Path) -> Storage:
         path = copy
     head = _head(path)
     # A recorder killed before its first write leaves an empty file, which is a cut MCAP too.
-    kind = next((kind for magic, kind in _KINDS.items() if magic.startswith(head[: len(magic)])), None)
+    kind = next(
+        (kind for magic, kind in _KINDS.items() if magic.startswith(head[: len(magic)])), None
+    )
     if kind is None:
         raise SrlError(f'{name} is not an MCAP, sqlite3 or ROS 1 bag file')
     storage = kind(path, name)

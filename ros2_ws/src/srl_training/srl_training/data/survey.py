@@ -83,7 +83,9 @@ class Survey:
                 series.values.append(readers[topic](message))
                 series.runs.append(max(len(self.runs) - 1, 0))
                 if len(series.values[-1]) != len(series.values[0]):
-                    raise SrlError(f'the messages on {topic} change in length: name single elements')
+                    raise SrlError(
+                        f'the messages on {topic} change in length: name single elements'
+                    )
 
     def _add_frame(self, stamp_s: float, recording: Recording) -> None:
         if not self.runs or stamp_s < self.runs[-1].stamps_s[-1] - RESTART_S:
@@ -95,8 +97,10 @@ class Survey:
             run.shots.append(self.frames)
             run.stamps_s.append(stamp_s)
         self.frames += 1
-        if len(run.stamps_s) > 100 and stamp_s > run.stamps_s[-2] and (
-            stamp_s - run.stamps_s[-101] < 99 / MAX_RATE_HZ
+        if (
+            len(run.stamps_s) > 100
+            and stamp_s > run.stamps_s[-2]
+            and (stamp_s - run.stamps_s[-101] < 99 / MAX_RATE_HZ)
         ):
             raise SrlError(
                 f'the frames of {recording.path} come at over {MAX_RATE_HZ} Hz, the limit: '

@@ -76,7 +76,9 @@ def _find_header(
 ) -> tuple[int, str, list[str]]:
     for start, line in enumerate(lines[:MAX_TITLE_LINES]):
         for delimiter in ',;\t| ':
-            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+            cells = next(
+                csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
+            )
             header = [_key(cell) for cell in cells]
             if all(set(names[name]) & set(header) for name in required):
                 return start, delimiter, header
@@ -84,9 +86,13 @@ def _find_header(
     raise SrlError(f'{path} has no header row with the columns {wanted}: add one, and save as CSV')
 
 
-def _numbers(path: Path, cells: dict[int, list[str]], names: list[str], delimiter: str) -> np.ndarray:
+def _numbers(
+    path: Path, cells: dict[int, list[str]], names: list[str], delimiter: str
+) -> np.ndarray:
     """The whole file has one decimal mark, told by the cells that can be read in only one way."""
-    marked = {cell for row in cells.values() for cell in row if re.fullmatch(r'.*\d*[.,]\d.*', cell)}
+    marked = {
+        cell for row in cells.values() for cell in row if re.fullmatch(r'.*\d*[.,]\d.*', cell)
+    }
     marks = {
         max('.,', key=cell.rfind)
         for cell in marked

@@ -1,0 +1,61 @@
+"""Sections of text, tables and plots, written as one HTML file and as JSON."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from srl_common.files import atomic_write, write_json
+
+HTML, JSON = 'report.html', 'report.json'
+
+
+@dataclass(frozen=True)
+class Section:
+    """`rows` make a table. `data` holds the numbers behind the plots, and goes only to the JSON."""
+
+    title: str
+    paragraphs: Sequence[str] = ()
+    rows: Sequence[dict[str, Any]] = ()
+    figures: Sequence[Figure] = ()
+    data: Any = None
+
+
+def write_report(folder: Path, title: str, sections: Sequence[Section]) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
+    )
+    environment.filters |= {'cell': cell, 'png': _png}
+    with atomic_write(folder / HTML) as file:
+        page = environment.get_template('page.html').render(title=title, sections=sections)
+        file.write(page.encode())
+    figures = {
+        section.title: {'text': section.paragraphs, 'table': section.rows, 'data': section.data}
+        for section in sections
+    }
+    write_json(folder / JSON, figures)
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return 'yes' if value else 'no'
+    if isinstance(value, int | float):
+        return (
+            f'{value:,.0f}'
+            if abs(value) >= 1000
+            else f'{value:.4g}'
+            if value >= 10
+            else f'{value:.3g}'
+        )
+    return '–' if value is None else str(value)
+
+
+def _png(figure: Figure) -> str:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format='png', dpi=100)
+    return f'data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}'

@@ -1,0 +1,126 @@
+"""The plots of a report. Each takes plain arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.figure import Figure
+
+from srl_training.results import SearchResult
+
+LINE = {'color': 'crimson', 'linestyle': '--', 'linewidth': 1}
+
+
+def plain(text: str) -> str:
+    """Users' text, kept from being read as mathematics."""
+    return text.replace('$', r'\$')
+
+
+def with_unit(name: str, unit: str) -> str:
+    return plain(f'{name} ({unit})' if unit else name)
+
+
+def _grid(
+    columns: int, rows: int = 1, size: tuple[float, float] = (5.2, 3.5)
+) -> tuple[Figure, Any]:
+    figure = Figure((size[0] * columns, size[1] * rows), layout='constrained')
+    return figure, figure.subplots(rows, columns, squeeze=False).ravel()
+
+
+def _logarithmic(axis: Any) -> None:
+    axis.set_major_locator(ticker.LogLocator(subs=(1, 3)))
+    axis.set_major_formatter(ticker.StrMethodFormatter('{x:g}'))
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def error_distributions(
+    panels: Mapping[str, Mapping[str, np.ndarray]], threshold: float, unit: str
+) -> Figure:
+    """A panel for each scene, with a histogram for each method."""
+    columns = min(len(panels), 2)
+    figure, axes = _grid(columns, -(-len(panels) // columns))
+    everything = np.concatenate([errors for panel in panels.values() for errors in panel.values()])
+    high = max(everything.max(), threshold) * 1.2
+    low = max(np.percentile(everything, 0.5), high * 1e-4)
+    for ax, (title, panel) in zip(axes, panels.items(), strict=False):
+        for name, errors in panel.items():
+            ax.hist(np.maximum(errors, low), np.geomspace(low, high, 50), alpha=0.6, label=name)
+        ax.axvline(threshold, label=plain(f'{threshold:.3g} {unit}'), **LINE)
+        ax.set(xscale='log', xlabel=with_unit('error', unit), ylabel='windows', title=plain(title))
+        _logarithmic(ax.xaxis)
+        ax.legend()
+    return figure
+
+
+def bisection_paths(results: Mapping[str, SearchResult]) -> Figure:
+    """Error against width. The numbers give the order of the probes."""
+    figure, axes = _grid(len(results))
+    for ax, (title, result) in zip(axes, results.items(), strict=True):
+        widths, bounds = zip(*((probe.width, probe.bound) for probe in result.probes), strict=True)
+        ax.plot(widths, bounds, 'o-', label=f'{result.settings.statistic}, upper bound')
+        ax.plot(widths, [probe.errors['mean'] for probe in result.probes], 's', label='mean')
+        for order, point in enumerate(zip(widths, bounds, strict=True), 1):
+            ax.annotate(str(order), point, xytext=(4, 6), textcoords='offset points')
+        ax.axhline(result.tolerance, label='tolerance', **LINE)
+        ax.set(
+            xscale='log', yscale='log', title=plain(title), xlabel='width of the state (numbers)'
+        )
+        ax.set_ylabel(with_unit('validation error', result.unit))
+        ax.set_xticks(widths, map(str, widths))
+        ax.xaxis.set_minor_locator(ticker.NullLocator())
+        ax.margins(0.08, 0.15)
+        _logarithmic(ax.yaxis)
+        ax.legend()
+    return figure
+
+
+def errors_by_lead_and_place(
+    by_lead: Mapping[str, Sequence[float]], landings: np.ndarray, errors: np.ndarray, unit: str
+) -> Figure:
+    figure, (left, right) = _grid(2, size=(5.2, 4))
+    for name in ('mean', 'p95'):
+        left.plot(by_lead['lead_s'], by_lead[name], 'o-', label=name)
+    left.set(xlabel='time to touchdown (s)', ylabel=with_unit('error', unit), ylim=(0, None))
+    left.invert_xaxis()
+    left.legend()
+    order = np.argsort(errors)
+    dots = right.scatter(*landings[order].T, c=errors[order], s=12, vmax=np.percentile(errors, 99))
+    right.set(xlabel=with_unit('landing x', unit), ylabel=with_unit('landing y', unit), aspect=1)
+    figure.colorbar(dots, label=with_unit('error', unit), extend='max')
+    return figure
+
+
+def state_scatter(states: np.ndarray, quantities: Mapping[str, np.ndarray]) -> Figure:
+    """The first two numbers of the state, coloured by each quantity."""
+    columns = min(len(quantities), 3)
+    figure, axes = _grid(columns, -(-len(quantities) // columns), (3.5, 2.8))
+    for ax, (name, values) in zip(axes, quantities.items(), strict=False):
+        second, label = (states[:, 1], 'z1') if states.shape[1] > 1 else (values, plain(name))
+        figure.colorbar(ax.scatter(states[:, 0], second, c=values, s=5), label=plain(name))
+        ax.set(xlabel='z0', ylabel=label)
+    for ax in axes[len(quantities) :]:
+        ax.remove()
+    return figure
+
+
+def pictures(
+    images: Sequence[np.ndarray],
+    titles: Sequence[str],
+    columns: int,
+    heat: Sequence[np.ndarray] = (),
+) -> Figure:
+    """Images in a grid, each dimmed where its `heat` is low."""
+    height, width = images[0].shape[:2]
+    size = (10.4 / columns, 10.4 / columns * height / width + 0.3)
+    figure, axes = _grid(columns, -(-len(images) // columns), size)
+    for ax, image, title in zip(axes, images, titles, strict=False):
+        ax.imshow(image)
+        ax.set_title(plain(title), fontsize=10)
+    for ax, values in zip(axes, heat, strict=False):
+        shade = np.zeros((*values.shape, 4))
+        shade[..., 3] = 0.8 * (1 - np.sqrt(values / max(values.max(), 1e-12)))
+        ax.imshow(shade, extent=(-0.5, width - 0.5, height - 0.5, -0.5))
+    for ax in axes:
+        ax.axis('off')
+    return figure

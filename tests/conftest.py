@@ -1,0 +1,69 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
+os.environ['ROS_DOMAIN_ID'] = str(30 + os.getpid() % 60)
+
+settings.register_profile(
+    'quick',
+    max_examples=50,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile('quick')
+
+
+@pytest.fixture(scope='session')
+def samples():
+    folder = Path(os.environ.get('SRL_SAMPLES', Path(__file__).parents[2] / 'shared' / 'samples'))
+    if not (folder / 'expected.json').is_file():
+        pytest.skip('the public sample bags are not here: set SRL_SAMPLES to their folder')
+    return folder
+
+
+@pytest.fixture(scope='session')
+def throws(tmp_path_factory):
+    """A small dataset of the hardest scene."""
+    from srl_experiments.generate import generate
+    from srl_sim.scene import load_scene
+    from srl_training.data.dataset import Dataset
+
+    folder = tmp_path_factory.mktemp('throws')
+    generate(load_scene('distractor'), folder, 500, seed=11)
+    return Dataset(folder)
+
+
+@pytest.fixture(scope='session')
+def searched(throws, tmp_path_factory):
+    import srl
+
+    return srl.search(throws, tolerance=3, out=tmp_path_factory.mktemp('model'))
+
+
+@pytest.fixture(scope='session')
+def flight():
+    """The stamps, the frames and the landing point of one throw, from before its release."""
+    from srl_sim.scene import load_scene
+    from srl_sim.simulation import Simulation
+    from srl_sim.world import World
+
+    stamps_s, frames = [], []
+    with World(load_scene('objects')) as world:
+        simulation = Simulation(world, seed=3, throws=1)
+        while not (tick := simulation.step(0j)).touchdown:
+            stamps_s.append(tick.time_s)
+            frames.append(world.render())
+    return stamps_s, frames, tick.touchdown.position[:2]
+
+
+@pytest.fixture
+def ros():
+    from support.ros import Harness
+
+    with Harness() as harness:
+        yield harness

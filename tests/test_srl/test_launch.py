@@ -1,0 +1,110 @@
+import csv
+import os
+import signal
+
+import numpy as np
+import pytest
+
+from srl import Dataset, SrlError
+from srl.launches import CatchSim
+from srl_common.stamps import to_seconds
+from srl_training.data.bags import Bag
+from support import cli
+
+
+def read_until(process, text):
+    lines = []
+    for line in process.stderr:
+        lines.append(line)
+        if text in line:
+            return ''.join(lines)
+    raise AssertionError(''.join(lines))
+
+
+def predictions_in(path):
+    with Bag(path) as bag:
+        messages = [message for _, _, message in bag.messages(['/prediction'])]
+    return [[to_seconds(message.header.stamp), *message.position] for message in messages]
+
+
+def test_three_processes_catch_and_a_bag_gives_the_same_predictions_again(tmp_path):
+    bag, replayed = tmp_path / 'bag', tmp_path / 'replayed'
+    result = cli.run('launch', 'catch_sim', 'throws:=3', 'lockstep:=true', f'record:={bag}')
+    assert result.returncode == 0, result.stderr
+    assert 'Caught 3 of 3 throws.' in result.stderr
+    counts = {name: topic['count'] for name, topic in cli.figures('inspect', bag)['topics'].items()}
+    assert counts['/camera/image_raw'] == counts['/odom'] == counts['/camera/camera_info']
+    assert counts['/release'] == counts['/touchdown'] == 3
+
+    summary = cli.figures('predict', 'default', bag, '-o', tmp_path / 'out.csv')
+    assert summary['frames'] == counts['/camera/image_raw']
+    with (tmp_path / 'out.csv').open() as file:
+        columns = ('stamp_s', 'x', 'y', 'time_to_touchdown_s')
+        offline = [[float(row[key]) for key in columns] for row in csv.DictReader(file) if row['x']]
+    assert len(offline) > 120
+    np.testing.assert_allclose(predictions_in(bag), offline, atol=1e-4, rtol=0)
+
+    result = cli.run('launch', 'replay', f'bag:={bag}', 'lockstep:=true', f'record:={replayed}')
+    assert result.returncode == 0, result.stderr
+    np.testing.assert_allclose(predictions_in(replayed), offline, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize('how', ['ctrl-c', 'early ctrl-c', 'terminate', 'kill'])
+def test_ending_the_launch_ends_every_node_without_a_traceback(how):
+    process = cli.start('launch', 'catch_sim', 'throws:=0', 'namespace:=robot_1')
+    log = '' if how == 'early ctrl-c' else read_until(process, 'Throw 1')
+    cli.wait_until(lambda: len(process.children()) == 3)
+    nodes = process.children()
+    if 'ctrl-c' in how:
+        os.killpg(process.pid, signal.SIGINT)
+    else:
+        getattr(process, how)()
+    log += process.communicate(timeout=30)[1]
+    cli.assert_ended(nodes)
+    assert 'Traceback' not in log
+    assert how == 'early ctrl-c' or 'Caught' in log
+
+
+def test_a_killed_recording_is_finished_by_the_same_command(tmp_path):
+    command = ('launch', 'record', f'bag:={tmp_path / "bag"}', 'throws:=5', 'scene:=empty')
+    process = cli.start(*command)
+    read_until(process, 'Throw 3')
+    for victim in (*process.children(), process):
+        victim.kill()
+    process.communicate()
+    kept = cli.figures('inspect', tmp_path / 'bag')
+    assert kept['topics']['/touchdown']['count'] in (2, 3)
+    assert kept['losses']
+    assert 'other results' in cli.refusal(*command, 'seed:=1')
+    for _ in range(2):
+        assert cli.run(*command).returncode == 0
+    assert cli.figures('import', tmp_path / 'bag', '-o', tmp_path / 'data')['episodes'] == 5
+    dataset = Dataset(tmp_path / 'data')
+    assert len(np.unique(dataset.targets, axis=0)) == 5
+
+
+@pytest.mark.parametrize(
+    ('argument', 'named'),
+    [
+        ('model:=nowhere', 'nowhere is not a model'),
+        ('scene:=moon', 'no scene moon'),
+        ('throws:=many', 'throws'),
+        ('trows:=3', 'trows: unknown'),
+        ('throws=3', 'name:=value'),
+    ],
+)
+def test_a_bad_argument_stops_the_launch_before_any_node_starts(argument, named):
+    assert named in cli.refusal('launch', 'catch_sim', argument)
+
+
+def test_a_params_file_overrides_defaults_and_arguments_override_it(tmp_path):
+    path = tmp_path / 'params.yaml'
+    path.write_text(
+        'sim: {ros__parameters: {seed: 5, throws: 7}}\ncatcher: {ros__parameters: {max_speed: 2}}'
+    )
+    sim, _, catcher = CatchSim(params_file=str(path), throws=3).nodes()
+    assert (sim.parameters['seed'], sim.parameters['throws']) == (5, 3)
+    assert catcher.parameters['max_speed'] == 2
+    path.write_text('sim: {seed: 5}')
+    with pytest.raises(SrlError, match='ros__parameters'):
+        CatchSim(params_file=str(path)).nodes()

@@ -1,0 +1,59 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from srl import Encoder, SrlError
+from srl_encoder.model import ModelFolder
+
+
+@pytest.fixture
+def model(tmp_path):
+    return shutil.copytree(ModelFolder().path, tmp_path / 'model')
+
+
+def test_the_shipped_model_is_small_and_predicts_the_landing_point(flight):
+    assert sum(path.stat().st_size for path in ModelFolder().path.iterdir()) < 1e6
+    stamps_s, frames, landing = flight
+    encoder = Encoder.load()
+    estimates = [encoder.push(*pair) for pair in zip(frames, stamps_s, strict=True)]
+    assert not any(estimates[:35])
+    assert all(estimates[40:-2])
+    scored = estimates[-30]
+    assert scored.latent.shape == (2,)
+    assert np.linalg.norm(scored.prediction - landing) < 0.6
+    assert scored.lead_s == pytest.approx(1, abs=0.1)
+    assert np.linalg.eigvalsh(scored.covariance).min() > 0
+
+
+def test_the_encoder_imports_neither_tensorflow_nor_ros():
+    code = (
+        'import sys, srl; srl.Encoder.load(); '
+        'print({"tensorflow", "keras", "rclpy", "pybullet"} & set(sys.modules))'
+    )
+    assert subprocess.check_output([sys.executable, '-c', code], text=True).strip() == 'set()'
+
+
+@pytest.mark.parametrize('name', ['model.json', 'trunk.tflite', 'head.tflite'])
+def test_a_truncated_or_missing_file_is_an_error(model, name):
+    (model / name).write_bytes((model / name).read_bytes()[:200])
+    with pytest.raises(SrlError, match=name):
+        Encoder.load(model)
+    (model / name).unlink()
+    with pytest.raises(SrlError, match=name):
+        Encoder.load(model)
+
+
+def test_a_newer_format_asks_for_an_upgrade(model):
+    (model / 'model.json').write_text(json.dumps({'format_version': 2, 'new': 'things'}))
+    with pytest.raises(SrlError, match='upgrade srl'):
+        Encoder.load(model)
+
+
+@pytest.mark.parametrize('rgb', [np.zeros((128, 128, 3)), np.zeros((128, 128), np.uint8)])
+def test_a_frame_that_is_not_8_bit_rgb_is_refused(rgb):
+    with pytest.raises(SrlError, match='uint8'):
+        Encoder.load().push(rgb, 0)

@@ -1,0 +1,123 @@
+import array
+
+import cv2
+import numpy as np
+import pytest
+from cv_bridge import CvBridge
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PointStamped, PoseWithCovarianceStamped
+from sensor_msgs.msg import CompressedImage, Image, JointState
+from std_msgs.msg import Header
+
+from srl import Encoder
+from srl_common.images import decode
+from srl_common.ros import sensor_qos, to_stamp
+from srl_common.stamps import to_seconds
+from srl_encoder.node import BRIDGED_CHANNELS, to_rgb
+from support.ros import image_message
+
+
+def send(ros, publisher, handled, messages):
+    for message in messages:
+        count = len(handled)
+        publisher.publish(message)
+        ros.wait_until(lambda count=count: len(handled) > count)
+    ros.spin(0.2)
+
+
+def expected_points(frames, stamps_s):
+    encoder = Encoder.load()
+    estimates = {at_s: encoder.push(rgb, at_s) for rgb, at_s in zip(frames, stamps_s, strict=True)}
+    return {round(at_s, 6): estimate for at_s, estimate in estimates.items() if estimate}
+
+
+@pytest.mark.parametrize('encoding', BRIDGED_CHANNELS)
+def test_cv_bridge_and_the_decoder_agree(encoding):
+    channels = BRIDGED_CHANNELS[encoding]
+    pixels = np.random.default_rng(0).integers(256, size=(5, 7, channels), dtype=np.uint8)
+    message = image_message(pixels, 1)
+    message.encoding, message.step = encoding, 7 * channels
+    np.testing.assert_array_equal(to_rgb(message, CvBridge()), decode(message))
+
+
+def test_the_node_publishes_what_the_class_predicts_and_survives_bad_streams(ros, flight):
+    stamps_s, frames, _ = flight
+    node = ros.start('encoder', lockstep=True)
+    handled, points = ros.listen(Header, 'handled'), ros.listen(PointStamped, 'landing_point')
+    poses = ros.listen(PoseWithCovarianceStamped, 'landing_estimate')
+    latents, predictions = ros.listen(JointState, 'latent'), ros.listen(JointState, 'prediction')
+    diagnostics = ros.listen(DiagnosticArray, '/diagnostics')
+    camera = ros.talk(Image, 'camera/image_raw')
+    messages = list(map(image_message, frames, stamps_s))
+    short = image_message(frames[0], 0.5)
+    short.data = short.data[:-1]
+    send(ros, camera, handled, [short, *messages])
+
+    expected = expected_points(frames, stamps_s)
+    assert [round(to_seconds(point.header.stamp), 6) for point in points] == list(expected)
+    heard = zip(expected.values(), points, poses, latents, predictions, strict=True)
+    for estimate, point, pose, latent, prediction in heard:
+        np.testing.assert_allclose([point.point.x, point.point.y], estimate.prediction, atol=1e-4)
+        np.testing.assert_allclose(latent.position, estimate.latent, atol=1e-4)
+        covariance = pose.pose.covariance.reshape(6, 6)[:2, :2]
+        np.testing.assert_allclose(covariance, estimate.covariance, atol=1e-4)
+        assert prediction.name == ['x', 'y', 'time_to_touchdown_s']
+        assert (pose.header.frame_id, pose.header.stamp) == ('field', latent.header.stamp)
+
+    # A bag that loops in mid-flight: a new window takes 18 frames.
+    points.clear()
+    send(ros, camera, handled, messages[40:62])
+    assert len(points) == 4
+    diagnostics.clear()
+    ros.wait_until(lambda: diagnostics)
+    assert {pair.key: pair.value for pair in diagnostics[-1].status[0].values}['skipped'] == '1'
+    assert 'Traceback' not in ros.stop(node)
+
+
+def test_large_jpegs_are_cropped_and_a_broken_one_is_skipped(ros, flight):
+    stamps_s, frames, landing = flight
+    ros.start('encoder', lockstep=True, compressed=True)
+    handled, points = ros.listen(Header, 'handled'), ros.listen(PointStamped, 'landing_point')
+    camera = ros.talk(CompressedImage, 'camera/image_raw/compressed')
+    messages = []
+    for rgb, stamp_s in zip(frames, stamps_s, strict=True):
+        wide = np.pad(cv2.resize(rgb, (720, 720), interpolation=0), [(0, 0), (280, 280), (0, 0)])
+        data = array.array('B', cv2.imencode('.jpg', wide[..., ::-1])[1].tobytes())
+        messages.append(
+            CompressedImage(header=Header(stamp=to_stamp(stamp_s)), format='jpg', data=data)
+        )
+    messages[50].data = messages[50].data[:1000]
+    send(ros, camera, handled, messages)
+    assert len(points) > 30
+    assert np.hypot(points[-20].point.x - landing[0], points[-20].point.y - landing[1]) < 1
+
+
+def test_a_best_effort_640x480_camera_without_stamps_is_heard_by_default(ros, flight):
+    node = ros.start('encoder')
+    diagnostics = ros.listen(DiagnosticArray, '/diagnostics')
+    camera = ros.talk(Image, 'camera/image_raw', sensor_qos(reliable=False))
+    message = image_message(cv2.resize(flight[1][0], (640, 480)), 0)
+
+    def forms_windows():
+        camera.publish(message)
+        ros.spin(1 / 30)
+        return diagnostics and diagnostics[-1].status[0].message == 'no target in the picture'
+
+    ros.wait_until(forms_windows)
+    assert ros.stop(node).count('no stamps') == 1
+
+
+def test_a_depth_camera_is_refused_naming_the_other_topics(ros):
+    node = ros.start('encoder')
+    ros.node.create_publisher(Image, 'color', 1)
+    camera = ros.talk(Image, 'camera/image_raw')
+    camera.publish(Image(height=1, width=1, encoding='16UC1', step=2, data=b'ab'))
+    ros.wait_until(lambda: node.poll() == 1)
+    assert '16UC1' in ros.stop(node)
+    assert f'{ros.namespace}/color' in ros.stop(node)
+
+
+def test_a_missing_model_stops_the_node_at_start_up(ros):
+    node = ros.start('encoder', model='nowhere')
+    assert node.wait(60) == 1
+    assert ros.stop(node).startswith('Error: nowhere is not a model folder')

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from srl_common.errors import SrlError
+from srl_common.task import Crop, Window
+from srl_encoder.frames import prepare_frame
+from srl_encoder.window import FeatureHistory, locate
+
+
+def windows_of(stamps_s, window=None):
+    """Each frame's feature is its time, so a window shows which instants it holds."""
+    history = FeatureHistory(window or Window())
+    return [history.push(np.array([stamp_s]), stamp_s) for stamp_s in stamps_s]
+
+
+@given(st.lists(st.floats(1 / 60, 1 / 15), min_size=50, max_size=90), st.sampled_from([0, 1.7e9]))
+def test_a_wandering_rate_is_interpolated_to_the_exact_gap(steps_s, start_s):
+    stamps_s = start_s + np.cumsum(steps_s)
+    for stamp_s, window in zip(stamps_s, windows_of(stamps_s), strict=True):
+        if stamp_s - stamps_s[0] > 0.601:
+            np.testing.assert_allclose(window[:, 0] - stamp_s, [-0.6, -0.3, 0], atol=1.1e-4)
+        elif stamp_s - stamps_s[0] < 0.599:
+            assert window is None
+
+
+@given(st.lists(st.sampled_from([0.02, 0.05, 0.1, 0.13, 0.3]), max_size=60), st.integers(1, 4))
+def test_training_and_live_form_the_same_windows(steps_s, frames):
+    stamps_s, window = np.cumsum(steps_s).tolist(), Window(frames=frames)
+    for end, live in enumerate(windows_of(stamps_s, window)):
+        assert (live is None) == (locate(stamps_s, end, window) is None)
+
+
+def test_frames_one_gap_apart_form_a_window():
+    np.testing.assert_allclose(windows_of([5, 5.3, 5.6])[-1][:, 0], [5, 5.3, 5.6])
+
+
+def test_no_window_reaches_into_a_hole():
+    assert windows_of([0, 0.25, 0.36, 0.6])[-1] is not None
+    assert windows_of([0, 0.25, 0.38, 0.6])[-1] is None
+
+
+@pytest.mark.parametrize('jump_s', [0, -0.01, -0.5, -100, 0.5, 100])
+def test_no_window_spans_a_jump(jump_s):
+    before = 200 + np.arange(30) / 30
+    windows = windows_of([*before, *(before[-1] + jump_s + np.arange(30) / 30)])
+    assert [window is not None for window in windows[29:]] == [True] + [False] * 18 + [True] * 12
+
+
+@pytest.mark.parametrize(('width', 'height'), [(640, 480), (1280, 720), (128, 128), (481, 641)])
+def test_a_frame_is_cut_to_its_central_square_and_not_stretched(width, height):
+    rgb = np.zeros((height, width, 3), np.uint8)
+    quarter = min(width, height) // 4
+    rgb[
+        height // 2 - quarter : height // 2 + quarter, width // 2 - quarter : width // 2 + quarter
+    ] = 255
+    expected = np.pad(np.ones((64, 64), bool), 32)
+    np.testing.assert_array_equal(prepare_frame(rgb, Window())[..., 0] > 127, expected)
+
+
+def test_a_crop_scales_with_the_camera_but_refuses_another_shape():
+    window = Window(crop=Crop(x=0, y=0, width=320, height=320, source_width=640, source_height=480))
+    rgb = np.zeros((960, 1280, 3), np.uint8)
+    rgb[:640, :640] = 255
+    assert prepare_frame(rgb, window).min() == 255
+    with pytest.raises(SrlError, match='1280×720'):
+        prepare_frame(rgb[:720], window)

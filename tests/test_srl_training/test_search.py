@@ -1,0 +1,129 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+import srl
+from srl_training.evaluation import evaluate
+from srl_training.export import check_export
+from srl_training.fast import FastPreset
+from srl_training.network import Network
+from srl_training.problem import Problem
+from srl_training.results import SearchFailed
+from srl_training.settings import SearchSettings
+from support import cli
+
+
+def dots(path, target_of, episodes=150, **settings):
+    """A green dot that drifts across 32×32 frames; `target_of` its place and velocity."""
+    rng = np.random.default_rng(0)
+    rows, columns = np.indices((32, 32))
+
+    def episode():
+        stamps_s = np.arange(6) * 0.3
+        velocity = rng.uniform(-4, 4, 2)
+        places = rng.uniform(10, 22, 2) + (stamps_s[:, None] - 0.75) * velocity
+        cover = [np.clip(2.5 - np.hypot(columns - x, rows - y), 0, 1) for x, y in places]
+        frames = (60 + np.array(cover)[..., None] * [-40, 170, -20]).astype(np.uint8)
+        return stamps_s, frames, [target_of(place, velocity, rng) for place in places]
+
+    return srl.Dataset.from_episodes(
+        (episode() for _ in range(episodes)), path, size_px=32, **settings
+    )
+
+
+def test_a_small_set_really_teaches_the_landing_point(throws, searched):
+    assert searched.dimension == 2
+    assert [probe.width for probe in searched.probes] == [64, 32, 16, 8, 4, 2, 1]
+    assert 'by construction' in searched.table()
+    summary = evaluate(srl.Encoder.load(searched.model), throws).summary(3)
+    assert summary['windows'] == 100
+    assert summary['mean'] < 0.8 < 7 < searched.constant_error
+    assert summary['mean'] == pytest.approx(searched.probes[-2].errors['mean'], abs=1e-3)
+    assert 0.94 <= summary['inside_95_ellipse'] <= 0.97
+
+
+def test_the_report_needs_no_network_and_holds_its_figures(searched):
+    page = (searched.model / 'report.html').read_text()
+    assert page.count('src="data:image/png') == 6
+    assert not re.search(r'https?://|<script', page)
+    figures = json.loads((searched.model / 'report.json').read_text())
+    assert len(figures['Error against width']['table']) == 7
+
+
+def test_the_same_search_resumes_and_another_is_refused(throws, searched, tmp_path):
+    folder = shutil.copytree(searched.model, tmp_path / 'model')
+    for name in ('probes/2.npz', 'probes/1.npz', 'model.json'):
+        (folder / name).unlink()
+    resumed = cli.figures('search', throws.path, '-o', folder, '--tolerance', 3)
+    assert resumed['dimension'] == 2
+    assert resumed['probes'][0] == searched.probes[0].model_dump()
+    assert resumed['probes'][-2]['errors'] == pytest.approx(searched.probes[-2].errors, abs=1e-4)
+    with pytest.raises(srl.SrlError, match='--overwrite'):
+        srl.search(throws, 2, folder)
+    assert srl.Encoder.load(folder).card.dimension == 2
+
+
+def test_an_export_that_predicts_differently_fails(throws, searched):
+    problem = Problem(throws, SearchSettings())
+    network = Network.load(searched.model / 'weights.npz')
+    trained = network.estimate(network.window_features(throws, problem.validation))
+    check_export(srl.Encoder.load(searched.model), trained, problem)
+    with pytest.raises(srl.SrlError, match='exported model'):
+        check_export(srl.Encoder.load(), trained, problem)
+
+
+def test_shuffled_targets_teach_nothing(tmp_path):
+    dataset = dots(tmp_path / 'data', lambda place, velocity, rng: rng.normal(size=2))
+    result = cli.run(
+        'search', dataset.path, '-o', tmp_path / 'm', '--tolerance', 100, '--effort', 0.2, '--json'
+    )
+    assert result.returncode == 1
+    assert 'nothing learned' in result.stderr
+    figures = json.loads(result.stdout)
+    assert (figures['dimension'], figures['probes'][0]['attempts']) == (None, 3)
+    assert not (tmp_path / 'm' / 'model.json').exists()
+
+
+def test_a_target_of_many_numbers_needs_only_its_rank(tmp_path):
+    mix = np.random.default_rng(1).normal(size=(3, 12))
+    names = ['<b>x</b>', '=1+1', '$_$', *'abcdefghi']
+    dataset = dots(tmp_path / 'data', lambda at, speed, _: [*at, speed[0]] @ mix, names=names)
+    result = srl.search(dataset, tolerance=2, out=tmp_path / 'model', effort=0.5)
+    assert result.dimension == 3
+    assert 'plain figure' in result.table()
+    page = (result.model / 'report.html').read_text()
+    assert '&lt;b&gt;x&lt;/b&gt;' in page
+    assert '<b>' not in page
+
+
+def test_an_mlp_decoder_follows_a_curve_with_one_number(tmp_path):
+    def arc(place, velocity, rng):
+        return [np.sin(place[0] / 5), np.cos(place[0] / 5)]
+
+    dataset = dots(tmp_path / 'data', arc)
+    assert srl.search(dataset, 0.15, tmp_path / 'model', decoder='mlp', effort=0.5).dimension == 1
+
+
+def test_a_failed_fit_is_restarted_and_never_blamed_on_the_width(tmp_path, monkeypatch):
+    fit, failures = FastPreset.fit, []
+
+    def blind_at_first(preset, width, attempt):
+        network = fit(preset, width, attempt)
+        if attempt == 0:
+            network.head.state.kernel.assign(network.head.state.kernel * 0)
+            failures.append(width)
+        return network
+
+    monkeypatch.setattr(FastPreset, 'fit', blind_at_first)
+    dataset = dots(tmp_path / 'data', lambda place, velocity, rng: place)
+    result = srl.search(dataset, 1.5, tmp_path / 'model', effort=0.3)
+    assert (failures, result.probes[0].attempts, result.dimension) == ([64], 2, 2)
+
+
+def test_a_tolerance_out_of_reach_says_so(tmp_path):
+    dataset = dots(tmp_path / 'data', lambda place, velocity, rng: place, episodes=30)
+    with pytest.raises(SearchFailed, match='no width passes'):
+        srl.search(dataset, 1e-6, tmp_path / 'model', effort=0.1)
