@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support import cli
+
 os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
 os.environ['ROS_DOMAIN_ID'] = str(30 + os.getpid() % 60)
 
@@ -55,10 +57,19 @@ def flight():
     stamps_s, frames = [], []
     with World(load_scene('objects')) as world:
         simulation = Simulation(world, seed=3, throws=1)
-        while not (tick := simulation.step(0j)).touchdown:
+        while not (tick := simulation.step()).touchdown:
             stamps_s.append(tick.time_s)
             frames.append(world.render())
     return stamps_s, frames, tick.touchdown.position[:2]
+
+
+@pytest.fixture(autouse=True)
+def end_started_commands():
+    yield
+    while cli.started:
+        with cli.started.pop() as process:
+            if process.poll() is None:
+                process.kill()
 
 
 @pytest.fixture

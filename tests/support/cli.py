@@ -8,6 +8,7 @@ import time
 import psutil
 
 SRL = [sys.executable, '-P', '-m', 'srl']
+started = []
 
 
 def run(*arguments, **options):
@@ -32,7 +33,8 @@ def refusal(*arguments):
 def start(*arguments):
     """In a process group of its own, as in a terminal."""
     command = [*SRL, *map(str, arguments)]
-    return psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    started.append(psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True))
+    return started[-1]
 
 
 def wait_until(condition, timeout_s=90):

@@ -1,6 +1,5 @@
 """Starts real nodes, each in its own process, and talks to them from a node of the test's."""
 
-import array
 import itertools
 import os
 import signal
@@ -12,11 +11,10 @@ import time
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from srl.launches import DDS_PROFILE, MODULES
-from srl_common.ros import LOSSLESS, to_stamp
+from srl_common.ros import LOSSLESS, image_message, to_stamp
 
 _numbers = itertools.count()
 
@@ -82,13 +80,5 @@ class Harness:
             self._executor.spin_once(0.01)
 
 
-def image_message(rgb, stamp_s):
-    height, width = rgb.shape[:2]
-    return Image(
-        header=Header(stamp=to_stamp(stamp_s), frame_id='camera'),
-        height=height,
-        width=width,
-        encoding='rgb8',
-        step=3 * width,
-        data=array.array('B', rgb.tobytes()),
-    )
+def image_at(rgb, stamp_s):
+    return image_message(rgb, Header(stamp=to_stamp(stamp_s), frame_id='camera'))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from srl import Dataset, SrlError
-from srl.launches import CatchSim
+from srl.launches import CatchReal, CatchSim
 from srl_common.stamps import to_seconds
 from srl_training.data.bags import Bag
 from support import cli
@@ -95,6 +95,20 @@ def test_a_killed_recording_is_finished_by_the_same_command(tmp_path):
 )
 def test_a_bad_argument_stops_the_launch_before_any_node_starts(argument, named):
     assert named in cli.refusal('launch', 'catch_sim', argument)
+
+
+def test_a_real_launch_refuses_a_model_of_another_frame_or_an_unscaled_unit(tmp_path):
+    with pytest.raises(SrlError, match='metres_per_unit'):
+        CatchReal(model='default').nodes()
+    path = tmp_path / 'params.yaml'
+    launch = CatchReal(model='default', params_file=str(path), camera='/usb/image/compressed')
+    path.write_text('catcher: {ros__parameters: {metres_per_unit: 0.1, field_frame: court}}')
+    with pytest.raises(SrlError, match="frame 'field', not 'court'"):
+        launch.nodes()
+    path.write_text('catcher: {ros__parameters: {metres_per_unit: 0.1}}')
+    encoder, catcher = launch.nodes()
+    assert encoder.remappings == {'camera/image_raw/compressed': '/usb/image/compressed'}
+    assert 'enabled' not in catcher.parameters
 
 
 def test_a_params_file_overrides_defaults_and_arguments_override_it(tmp_path):

@@ -7,7 +7,12 @@ import numpy as np
 import pytest
 
 from srl import Encoder, SrlError
+from srl_encoder.encoder import Status
+from srl_encoder.familiarity import Familiarity, Looks
 from srl_encoder.model import ModelFolder
+from srl_sim.scene import Variation, load_scene
+from srl_sim.throws import draw_throw
+from srl_sim.world import World
 
 
 @pytest.fixture
@@ -27,6 +32,28 @@ def test_the_shipped_model_is_small_and_predicts_the_landing_point(flight):
     assert np.linalg.norm(scored.prediction - landing) < 0.6
     assert scored.lead_s == pytest.approx(1, abs=0.1)
     assert np.linalg.eigvalsh(scored.covariance).min() > 0
+
+
+@pytest.mark.parametrize('gain', [0, 0.05])
+def test_a_covered_lens_or_a_dark_room_gives_no_estimate(flight, gain):
+    encoder = Encoder.load()
+    for stamp_s, rgb in zip(*flight[:2], strict=True):
+        assert encoder.push((rgb * gain).astype(np.uint8) + 5, stamp_s) is None
+    assert encoder.status is Status.UNFAMILIAR
+
+
+def test_a_knocked_camera_is_noticed_where_the_floor_has_a_pattern():
+    def pictures(scene, seeds):
+        with World(scene) as world:
+            for seed in seeds:
+                world.arrange(draw_throw(scene, np.random.default_rng(seed)))
+                yield world.render()
+
+    scene = load_scene('objects').replace(floor_texture=0.4, variation=Variation(lighting=0.1))
+    is_familiar = Familiarity(Looks.of(pictures(scene, range(40))))
+    assert all(map(is_familiar, pictures(scene, range(40, 60))))
+    knocked = scene.replace(camera=scene.camera.replace(look_at=(1.2, 0, 0)))
+    assert not any(map(is_familiar, pictures(knocked, range(40, 60))))
 
 
 def test_the_encoder_imports_neither_tensorflow_nor_ros():

@@ -1,10 +1,11 @@
 import array
+import math
 
 import cv2
 import numpy as np
 import pytest
 from cv_bridge import CvBridge
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PointStamped, PoseWithCovarianceStamped
 from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Header
@@ -14,7 +15,10 @@ from srl_common.images import decode
 from srl_common.ros import sensor_qos, to_stamp
 from srl_common.stamps import to_seconds
 from srl_encoder.node import BRIDGED_CHANNELS, to_rgb
-from support.ros import image_message
+from srl_sim.scene import load_scene
+from srl_sim.simulation import Simulation
+from srl_sim.world import World
+from support.ros import image_at
 
 
 def send(ros, publisher, handled, messages):
@@ -35,7 +39,7 @@ def expected_points(frames, stamps_s):
 def test_cv_bridge_and_the_decoder_agree(encoding):
     channels = BRIDGED_CHANNELS[encoding]
     pixels = np.random.default_rng(0).integers(256, size=(5, 7, channels), dtype=np.uint8)
-    message = image_message(pixels, 1)
+    message = image_at(pixels, 1)
     message.encoding, message.step = encoding, 7 * channels
     np.testing.assert_array_equal(to_rgb(message, CvBridge()), decode(message))
 
@@ -48,8 +52,8 @@ def test_the_node_publishes_what_the_class_predicts_and_survives_bad_streams(ros
     latents, predictions = ros.listen(JointState, 'latent'), ros.listen(JointState, 'prediction')
     diagnostics = ros.listen(DiagnosticArray, '/diagnostics')
     camera = ros.talk(Image, 'camera/image_raw')
-    messages = list(map(image_message, frames, stamps_s))
-    short = image_message(frames[0], 0.5)
+    messages = list(map(image_at, frames, stamps_s))
+    short = image_at(frames[0], 0.5)
     short.data = short.data[:-1]
     send(ros, camera, handled, [short, *messages])
 
@@ -92,11 +96,41 @@ def test_large_jpegs_are_cropped_and_a_broken_one_is_skipped(ros, flight):
     assert np.hypot(points[-20].point.x - landing[0], points[-20].point.y - landing[1]) < 1
 
 
+def test_a_wandering_rate_with_drops_and_holes_keeps_its_accuracy(ros):
+    scene = load_scene('objects')
+    scene = scene.replace(camera=scene.camera.replace(rate_hz=60, slowest_hz=15))
+    rng, messages = np.random.default_rng(0), []
+    with World(scene) as world:
+        simulation = Simulation(world, seed=3, throws=1)
+        while not (tick := simulation.step()).touchdown:
+            if rng.random() > 0.1 and not 3.0 < tick.time_s < 3.2:
+                messages.append(image_at(world.render(), tick.time_s))
+    ros.start('encoder', lockstep=True)
+    handled, points = ros.listen(Header, 'handled'), ros.listen(PointStamped, 'landing_point')
+    pictures = ros.listen(Image, 'debug_image')
+    send(ros, ros.talk(Image, 'camera/image_raw'), handled, messages)
+    errors = [math.dist((p.point.x, p.point.y), tick.touchdown.position[:2]) for p in points]
+    assert len(errors) > 20
+    assert np.mean(errors) < 0.4
+    assert not [p for p in points if 3.31 < to_seconds(p.header.stamp) < 3.49]
+    assert decode(pictures[-1]).shape == (384, 384, 3)
+
+    diagnostics = ros.listen(DiagnosticArray, '/diagnostics')
+    camera = ros.talk(Image, 'camera/image_raw')
+
+    def raises_alarm():
+        send(ros, camera, handled, [image_at(np.zeros((128, 128, 3), np.uint8), 9)])
+        return diagnostics and 'unlike the training data' in diagnostics[-1].status[0].message
+
+    ros.wait_until(raises_alarm)
+    assert diagnostics[-1].status[0].level == DiagnosticStatus.ERROR
+
+
 def test_a_best_effort_640x480_camera_without_stamps_is_heard_by_default(ros, flight):
     node = ros.start('encoder')
     diagnostics = ros.listen(DiagnosticArray, '/diagnostics')
     camera = ros.talk(Image, 'camera/image_raw', sensor_qos(reliable=False))
-    message = image_message(cv2.resize(flight[1][0], (640, 480)), 0)
+    message = image_at(cv2.resize(flight[1][0], (640, 480)), 0)
 
     def forms_windows():
         camera.publish(message)

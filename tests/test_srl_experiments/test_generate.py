@@ -23,7 +23,7 @@ def test_windows_cover_the_flight_and_every_throw_can_be_scored(throws):
 def test_the_robot_says_nothing_about_the_landing_point(throws):
     windows = find_windows(throws)
     scored = windows[windows.scored]
-    robot = [throws.truth[name][scored.end] for name in ('robot_x', 'robot_y')]
+    robot = [throws.truth[name][scored.end] for name in ('robot x (u)', 'robot y (u)')]
     assert np.std(robot) > 3
     assert np.abs(np.corrcoef(robot, scored.targets.T)[:2, 2:]).max() < 0.15
 

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from srl_common.planar import Command
 from srl_sim.robot import Base
-from srl_sim.scene import REFERENCE_SCENES, Robot, load_scene
+from srl_sim.scene import REFERENCE_SCENES, Robot, Variation, load_scene
 from srl_sim.simulation import Simulation
 from srl_sim.throws import Flight, draw_throw
 from srl_sim.world import Contact, World
@@ -100,11 +101,33 @@ def test_the_ball_appears_where_the_camera_projects_it():
 @given(st.lists(st.complex_numbers(max_magnitude=1e3), min_size=1, max_size=30))
 def test_the_robot_keeps_to_its_limits(commands):
     base = Base(Robot())
-    for base.command in commands:
+    for base.command in map(Command, commands):
         position, velocity = base.position, base.velocity
         base.advance(0.1)
         assert abs(base.velocity - velocity) <= 3 + 1e-9
         assert abs(base.position - position) <= 1.2 + 1e-9
+
+
+def test_a_differential_base_cannot_slide_sideways():
+    base = Base(Robot(drive='differential'), yaw=math.pi / 2, command=Command(1 + 5j))
+    base.advance(1)
+    assert base.position == pytest.approx(1j, abs=0.02)
+
+
+def test_with_drag_and_a_moving_camera_the_ball_still_lands_on_its_label():
+    variation = Variation(drag=0.5, camera_shift=1, camera_turn_deg=3, texture=0.5, noise=0.02)
+    with World(load_scene('objects').replace(variation=variation)) as world:
+        pictures = []
+        for seed in range(4):
+            flight = throw_in(world, seed).flight
+            pictures.append(world.render())
+            world.base.position = 50 + 0j
+            world.advance(flight.duration_s - 0.01)
+            expected = flight.position_at(flight.duration_s - 0.01)
+            np.testing.assert_allclose(world.ball_state()[0], expected, atol=0.04)
+            assert flight.drag > 0
+            assert flight.landing[2] == pytest.approx(0.5)
+    assert np.median(np.std(pictures, axis=0)) > 5
 
 
 def test_a_seed_repeats_a_run_and_throws_are_a_second_apart():
@@ -112,7 +135,7 @@ def test_a_seed_repeats_a_run_and_throws_are_a_second_apart():
         with World(load_scene('distractor')) as world:
             simulation, frames, events = Simulation(world, seed, throws=2), [], []
             while not simulation.finished:
-                tick = simulation.step(3 + 1j)
+                tick = simulation.step(Command(3 + 1j))
                 frames.append(world.render())
                 events += [event.time_s for event in (tick.release, tick.touchdown) if event]
                 assert not tick.release or abs(world.base.position) < 0.02

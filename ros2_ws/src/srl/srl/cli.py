@@ -49,7 +49,9 @@ def main() -> None:
     logging.basicConfig(format='%(message)s')
     for package in ('srl', 'srl_experiments', 'srl_training'):
         logging.getLogger(package).setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too: a command that a script starts in the background inherits it ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         app(prog_name='srl')
     except SrlError as error:

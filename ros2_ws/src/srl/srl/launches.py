@@ -104,8 +104,44 @@ class CatchSim(_Simulated):
         scene = load_scene(sim.parameters['scene'])
         check_model(encoder.parameters['model'], scene)
         limits = limits_for(scene).model_dump()
-        catcher = self.node('catcher', 'lockstep', use_sim_time=True, **limits)
+        catcher = self.node(
+            'catcher', 'lockstep', use_sim_time=True, enabled=True, use_tf2=False, **limits
+        )
         return [sim, encoder, catcher, *self.recorder(self.record)]
+
+
+class CatchReal(Launch):
+    """Encoder and catcher on a real camera and base. The catcher starts disabled, and slow."""
+
+    model: str = Field(description='A model folder trained on this camera.')
+    camera: str = Field(
+        'camera/image_raw',
+        description='The image topic; CompressedImage if it ends in /compressed.',
+    )
+    odom: str = Field('odom', description="The base's odometry topic.")
+    cmd_vel: str = Field('cmd_vel', description="The base's command topic.")
+    stamped_cmd_vel: bool = Field(True, description='The base takes TwistStamped, not Twist.')
+    drive: Literal['holonomic', 'differential'] = Field(
+        'holonomic', description='The kind of base.'
+    )
+    dry_run: bool = Field(False, description='Publish on cmd_vel_dry_run, never on cmd_vel.')
+    use_sim_time: bool = Field(False, description='Take the time from /clock.')
+
+    def nodes(self) -> list[NodeSpec]:
+        from srl_encoder.model import ModelFolder
+
+        compressed = self.camera.endswith('/compressed')
+        encoder = self.node('encoder', 'model', 'use_sim_time', compressed=compressed)
+        suffix = '/compressed' if encoder.parameters['compressed'] else ''
+        encoder.remappings = {f'camera/image_raw{suffix}': self.camera}
+        catcher = self.node('catcher', 'stamped_cmd_vel', 'drive', 'dry_run', 'use_sim_time')
+        catcher.remappings = {'odom': self.odom, 'cmd_vel': self.cmd_vel}
+        unit = ModelFolder(self.model).landing_unit(catcher.parameters.get('field_frame', 'field'))
+        if unit != 'm' and 'metres_per_unit' not in catcher.parameters:
+            raise SrlError(
+                f'{self.model} predicts in {unit!r}: set metres_per_unit in a params_file'
+            )
+        return [encoder, catcher]
 
 
 class Record(_Simulated):
@@ -158,7 +194,12 @@ class Replay(Launch):
         return [player, encoder, *self.recorder(self.record)]
 
 
-LAUNCHES: dict[str, type[Launch]] = {'catch_sim': CatchSim, 'record': Record, 'replay': Replay}
+LAUNCHES: dict[str, type[Launch]] = {
+    'catch_sim': CatchSim,
+    'catch_real': CatchReal,
+    'record': Record,
+    'replay': Replay,
+}
 
 
 def launch_named(name: str) -> type[Launch]:

@@ -34,7 +34,7 @@ def run_launch(launch: Launch) -> None:
                     _command(launch, node, Path(folder)),
                     env=os.environ | environment(),
                     stdout=sys.__stderr__,
-                    # Ctrl-C reaches only this process, which passes it on when the nodes can take it.
+                    # Ctrl-C reaches only this process, which then stops the nodes.
                     start_new_session=True,
                 )
             while processes and all(process.poll() is None for process in processes.values()):

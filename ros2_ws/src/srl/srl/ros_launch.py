@@ -33,7 +33,9 @@ def describe(name: str) -> LaunchDescription:
 
     declarations = [
         DeclareLaunchArgument(
-            key, default_value=_text(field.default), description=field.description
+            key,
+            default_value=None if field.is_required() else _text(field.default),
+            description=field.description,
         )
         for key, field in fields.items()
     ]

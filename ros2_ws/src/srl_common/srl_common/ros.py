@@ -1,5 +1,6 @@
 """What every node needs: starting and stopping, parameters, QoS and stamps."""
 
+import array
 import os
 import signal
 import sys
@@ -7,6 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 import rclpy
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -16,6 +18,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from srl_common.config import Config
@@ -66,6 +69,9 @@ class SrlNode(Node):
             values[name] = str(value) if schema['type'] == 'string' else value
         return kind.parse(values, 'parameter')
 
+    def now_s(self) -> float:
+        return self.get_clock().now().nanoseconds * 1e-9
+
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """A timer on the steady clock, which keeps running when simulated time stops."""
         self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -115,6 +121,14 @@ def run_node(make: Callable[[], SrlNode]) -> None:
 def sensor_qos(reliable: bool) -> QoSProfile:
     """Best-effort hears any publisher, and a queue of one never serves an old reading."""
     return LOSSLESS if reliable else QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def image_message(rgb: np.ndarray, header: Header) -> Image:
+    height, width = rgb.shape[:2]
+    message = Image(header=header, height=height, width=width, encoding='rgb8', step=3 * width)
+    # From anything but an array, rclpy checks the bytes one by one.
+    message.data = array.array('B', rgb.tobytes())
+    return message
 
 
 def to_stamp(time_s: float) -> Time:

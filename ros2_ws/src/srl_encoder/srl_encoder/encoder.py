@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from srl_common.errors import SrlError
+from srl_encoder.familiarity import Familiarity
 from srl_encoder.frames import prepare_frame
 from srl_encoder.model import HEAD, TRUNK, Estimate, ModelFolder
 from srl_encoder.runtime import Graph
@@ -20,18 +21,26 @@ class Status(Enum):
     """Why the last frame did or did not give an estimate."""
 
     NO_FRAMES = 'no frames yet'
+    UNFAMILIAR = 'the picture is unlike the training data'
     NO_WINDOW = 'waiting for a window of frames'
     NO_TARGET = 'no target in the picture'
     PREDICTING = 'predicting'
 
 
 class Encoder:
-    """A trained model on a stream of frames. The trunk runs once for each frame."""
+    """A trained model on a stream of frames. The trunk runs once for each frame.
+
+    `frame` and `features` are the last frame as prepared, and the trunk's output for it.
+    """
+
+    frame: np.ndarray
+    features: np.ndarray
 
     def __init__(self, model: ModelFolder) -> None:
         self.card = model.card
         self.status = Status.NO_FRAMES
         self.trunk, self.head = Graph(model.read(TRUNK)), Graph(model.read(HEAD))
+        self.is_familiar = Familiarity(self.card.looks)
         self._history = FeatureHistory(self.card.task.window)
         self._timed = self.card.task.scored_lead_s is not None
         self.latent_names = [f'z{index}' for index in range(self.card.dimension)]
@@ -62,7 +71,13 @@ class Encoder:
         if not math.isfinite(stamp_s):
             raise SrlError(f'a stamp must be a finite number of seconds, not {stamp_s}')
         task = self.card.task
-        window = self._history.push(self.trunk(prepare_frame(rgb, task.window)), float(stamp_s))
+        self.frame = prepare_frame(rgb, task.window)
+        self.features = self.trunk(self.frame)
+        if not self.is_familiar(self.frame):
+            self.status = Status.UNFAMILIAR
+            self.reset()
+            return None
+        window = self._history.push(self.features, float(stamp_s))
         if window is None:
             self.status = Status.NO_WINDOW
             return None

@@ -10,12 +10,16 @@ import numpy as np
 from srl_common.config import Stored
 from srl_common.errors import SrlError
 from srl_common.task import Task
+from srl_encoder.familiarity import Looks
 
 CARD, TRUNK, HEAD, WEIGHTS = 'model.json', 'trunk.tflite', 'head.tflite', 'weights.npz'
 
 
 class ModelCard(Stored):
-    """`errors` are those on the validation throws. `trained_on` lists the dataset's source keys."""
+    """`errors` are those on the validation throws. `trained_on` lists the dataset's source keys.
+
+    Each of `keypoint_columns` is where an x and a y stand among the trunk's features.
+    """
 
     format_version: int = 1
     task: Task
@@ -27,6 +31,8 @@ class ModelCard(Stored):
     trained_on: tuple[str, ...]
     versions: dict[str, str]
     sha256: dict[str, str]
+    keypoint_columns: tuple[int, ...]
+    looks: Looks
 
 
 class ModelFolder:
@@ -42,6 +48,19 @@ class ModelFolder:
     def verify(self) -> None:
         for name in (TRUNK, HEAD):
             self.read(name)
+
+    def landing_unit(self, frame_id: str) -> str:
+        """Raises unless this is an intact model of landing points in that frame."""
+        self.verify()
+        target = self.card.task.target
+        if not target.landing:
+            raise SrlError(f'{self.path} predicts {target.names[0]}: use a landing point model')
+        if target.frame_id != frame_id:
+            raise SrlError(
+                f'{self.path} predicts in frame {target.frame_id!r}, not {frame_id!r}: '
+                'use a model trained for that frame'
+            )
+        return target.unit
 
     def read(self, name: str) -> bytes:
         path = self.path / name

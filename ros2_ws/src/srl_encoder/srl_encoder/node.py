@@ -15,9 +15,10 @@ from std_msgs.msg import Header
 from srl_common import images
 from srl_common.config import Config
 from srl_common.errors import SrlError
-from srl_common.ros import LOSSLESS, Acknowledger, SrlNode, run_node, sensor_qos
+from srl_common.ros import LOSSLESS, Acknowledger, SrlNode, image_message, run_node, sensor_qos
 from srl_common.stamps import to_seconds
-from srl_encoder.encoder import Encoder
+from srl_encoder.debug_image import draw_debug_image
+from srl_encoder.encoder import Encoder, Status
 from srl_encoder.model import Estimate
 
 IMAGE_TYPES = ('sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage')
@@ -56,6 +57,7 @@ class EncoderNode(SrlNode):
             self._estimates = self.create_publisher(
                 PoseWithCovarianceStamped, 'landing_estimate', LOSSLESS
             )
+        self._debug_images = self.create_publisher(Image, 'debug_image', 1)
         self._acknowledge = Acknowledger(self, settings.lockstep)
         self._camera = self.create_subscription(
             CompressedImage if settings.compressed else Image,
@@ -65,6 +67,7 @@ class EncoderNode(SrlNode):
         )
         self._frames = self._skipped = 0
         self._fault = ''
+        self._age_s = 0.0
         self._arrivals_s: deque[float] = deque(maxlen=30)
         self._work_s: deque[float] = deque(maxlen=30)
         self.diagnose(self._report)
@@ -84,15 +87,19 @@ class EncoderNode(SrlNode):
             self._fault = ''
             if estimate:
                 self._publish(estimate, message.header)
+            if self._debug_images.get_subscription_count():
+                picture = draw_debug_image(self._encoder, estimate)
+                self._debug_images.publish(image_message(picture, message.header))
         self._acknowledge(message.header.stamp)
         self._arrivals_s.append(arrival_s)
         self._work_s.append(time.monotonic() - arrival_s)
+        self._age_s = self.now_s() - to_seconds(message.header.stamp)
 
     def _stamp_s(self, message: Any) -> float:
         if stamp_s := to_seconds(message.header.stamp):
             return stamp_s
         self.get_logger().warning('The images have no stamps: using their arrival time.', once=True)
-        return self.get_clock().now().nanoseconds * 1e-9
+        return self.now_s()
 
     def _publish(self, estimate: Estimate, source: Header) -> None:
         header = Header(stamp=source.stamp, frame_id=self._target.frame_id)
@@ -127,11 +134,17 @@ class EncoderNode(SrlNode):
             silence = f'no frames on {self._camera.topic_name}; {self._other_cameras()}'
             return DiagnosticStatus.ERROR, silence, values
         if len(arrivals_s) > 1:
-            values['rate_hz'] = round((len(arrivals_s) - 1) / (arrivals_s[-1] - arrivals_s[0]), 1)
+            periods_s = np.diff(arrivals_s)
+            values['rate_hz'] = round(1 / periods_s.mean(), 1)
+            expected = np.maximum((periods_s / np.median(periods_s)).round(), 1).sum()
+            values['dropped_percent'] = round(100 * (1 - len(periods_s) / expected))
+        values['latency_ms'] = round(1e3 * self._age_s, 1)
         values['processing_ms'] = round(1e3 * float(np.mean(self._work_s)), 2)
         if self._fault:
             return DiagnosticStatus.WARN, self._fault, values
-        return DiagnosticStatus.OK, self._encoder.status.value, values
+        status = self._encoder.status
+        level = DiagnosticStatus.ERROR if status is Status.UNFAMILIAR else DiagnosticStatus.OK
+        return level, status.value, values
 
 
 def main() -> None:

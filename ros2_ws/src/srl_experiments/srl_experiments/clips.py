@@ -37,7 +37,7 @@ def preview(scene: Scene, seed: int, out: Path, overwrite: bool) -> dict[str, An
     with World(scene) as world:
         simulation = Simulation(world, seed, PREVIEW_THROWS, wander=True)
         while not simulation.finished:
-            tick = simulation.step(0j)
+            tick = simulation.step()
             frames.append(world.render())
             if tick.release:
                 released = len(frames) - 1

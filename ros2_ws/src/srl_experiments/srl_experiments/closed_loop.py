@@ -11,6 +11,7 @@ from scipy import stats
 
 from srl_catcher.controller import Controller
 from srl_common.parallel import run_jobs
+from srl_common.planar import STOP
 from srl_encoder.encoder import Encoder
 from srl_experiments.pairing import check_model, limits_for
 from srl_sim.scene import Scene
@@ -69,8 +70,8 @@ def run(
 ) -> Run:
     """The true landing point is given from when the first window could form, as a model's is."""
     encoder = Encoder.load(model) if driver == 'model' else None
-    controller, result, command = Controller(limits_for(scene)), Run(), 0j
-    half_frame_s = 0.5 / scene.camera.rate_hz
+    controller, result, command = Controller(limits_for(scene)), Run(), STOP
+    scored = None
     with World(scene) as world:
         simulation = Simulation(world, seed, throws, first_throw=first_throw)
         while not simulation.finished:
@@ -78,6 +79,9 @@ def run(
             flight = simulation.flight
             age_s = tick.time_s - simulation.release_s
             in_flight = scene.window.span_s <= age_s <= flight.duration_s
+            early_s = flight.duration_s - age_s - scene.scored_lead_s
+            at_scored_lead = scored is not flight and early_s <= simulation.period_s / 2
+            scored = flight if at_scored_lead else scored
             if encoder:
                 rgb = world.render()
                 estimate = encoder.push(rgb, tick.time_s)
@@ -88,11 +92,11 @@ def run(
                     controller.observe_estimate(point, estimate.covariance[:2, :2], tick.time_s)
                     result.estimates += 1
                     result.stray_estimates += not in_flight
-                    if abs(flight.duration_s - age_s - scene.scored_lead_s) <= half_frame_s:
+                    if at_scored_lead:
                         result.errors.append(math.dist(point, flight.landing[:2]))
             elif driver == 'true_landing_point' and in_flight:
                 controller.observe_estimate(flight.landing[:2], np.zeros((2, 2)), tick.time_s)
-            controller.observe_position(world.base.position, tick.time_s)
+            controller.observe_pose(world.base.pose, tick.time_s)
             command = controller.command(tick.time_s)
         result.caught = simulation.score.caught
     return result

@@ -19,7 +19,11 @@ from srl_training.data.episode import Episode, Label
 from srl_training.data.store import DatasetWriter, Source
 
 PIECE_THROWS = 100
-TRUTH_NAMES = ('ball_x', 'ball_y', 'ball_z', 'ball_vx', 'ball_vy', 'ball_vz', 'robot_x', 'robot_y')
+TRUTH_NAMES = (
+    *(f'ball {axis} ({{}})' for axis in 'xyz'),
+    *(f'ball v{axis} ({{}}/s)' for axis in 'xyz'),
+    *(f'robot {axis} ({{}})' for axis in 'xy'),
+)
 # The shares of throws whose frames show the time before the release, and after the touchdown.
 EARLY_SHARE, LATE_SHARE = 0.02, 0.05
 
@@ -37,7 +41,7 @@ def generate(
         key=f'simulator, seed {seed}',
         name=f'{scene.name}, seed {seed}',
         recipe={'scene': scene.model_dump(mode='json'), 'seed': seed, 'throws': throws},
-        truth_names=TRUTH_NAMES,
+        truth_names=tuple(name.format(scene.unit) for name in TRUTH_NAMES),
     )
     writer = DatasetWriter(out, scene.task, [source], append=append, overwrite=overwrite)
     pieces = math.ceil(throws / PIECE_THROWS)

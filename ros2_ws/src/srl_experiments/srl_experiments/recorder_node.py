@@ -1,13 +1,14 @@
 """Records the catching topics into an MCAP bag, where there is no `ros2 bag record`."""
 
+import struct
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PointStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 from pydantic import Field
-from rclpy.serialization import serialize_message
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
@@ -53,17 +54,20 @@ class RecorderNode(SrlNode):
             name = f'{kind.__module__.partition(".")[0]}/msg/{kind.__name__}'
             resolved = self.resolve_topic_name(topic)
             connection = self._writer.add_connection(resolved, name, typestore=store)
-            self.create_subscription(kind, topic, partial(self._record, connection), LOSSLESS)
+            self.create_subscription(
+                kind, topic, partial(self._record, connection), LOSSLESS, raw=True
+            )
 
     def close(self) -> None:
         self._writer.close()
 
-    def _record(self, connection: Any, message: Any) -> None:
-        stamp = message.header.stamp
-        self._latest_ns = max(self._latest_ns, stamp.sec * 10**9 + stamp.nanosec)
-        self._writer.write(connection, self._latest_ns, serialize_message(message))
-        if isinstance(message, Image | CompressedImage | Odometry):
-            self._acknowledge(stamp)
+    def _record(self, connection: Any, data: bytes) -> None:
+        # Each of these messages starts with its stamp, after four bytes that give the byte order.
+        sec, nanosec = struct.unpack_from('<iI' if data[1] else '>iI', data, 4)
+        self._latest_ns = max(self._latest_ns, sec * 10**9 + nanosec)
+        self._writer.write(connection, self._latest_ns, data)
+        if connection.msgtype.endswith(('Image', 'Odometry')):
+            self._acknowledge(Time(sec=sec, nanosec=nanosec))
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from srl_sim.scene import Scene
+from srl_sim.scene import Camera, Scene
 
 Region = tuple[int, int, int, int]
 """Left, top, right and bottom, in rendered pixels."""
@@ -16,8 +16,8 @@ _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 class Pinhole:
     """Pixel coordinates run right and down from the image's corner: a pixel's centre is at 0.5."""
 
-    def __init__(self, scene: Scene) -> None:
-        camera = scene.camera
+    def __init__(self, scene: Scene, camera: Camera | None = None) -> None:
+        camera = camera or scene.camera
         self.size_px = scene.window.size_px
         self.supersampling = camera.supersampling
         self.rendered_px = self.size_px * camera.supersampling
@@ -27,7 +27,7 @@ class Pinhole:
         right = np.cross(forward, camera.up)
         axes = np.array([right, np.cross(forward, right), forward])
         self.axes = axes / np.linalg.norm(axes, axis=1, keepdims=True)
-        """Rows are the optical frame's x (right), y (down) and z (forward), in the field's frame."""
+        """Rows are the optical x (right), y (down) and z (forward), in the field's frame."""
         self._near = scene.field_size / 200
         self._far = 10 * (scene.field_size + float(np.linalg.norm(self.position)))
 

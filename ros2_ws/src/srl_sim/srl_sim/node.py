@@ -1,7 +1,7 @@
 """The simulator as a ROS node: a camera, a base and a ball thrower."""
 
-import array
 import cmath
+import math
 import time
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,16 @@ from std_msgs.msg import Header
 
 from srl_common.config import Config
 from srl_common.files import write_json
-from srl_common.ros import LOSSLESS, SPIN_TIMEOUT_S, Audience, SrlNode, run_node, to_stamp
+from srl_common.planar import STOP, Command
+from srl_common.ros import (
+    LOSSLESS,
+    SPIN_TIMEOUT_S,
+    Audience,
+    SrlNode,
+    image_message,
+    run_node,
+    to_stamp,
+)
 from srl_sim.scene import FIELD_FRAME, load_scene
 from srl_sim.simulation import Event, Simulation, Tick
 from srl_sim.world import World
@@ -59,7 +68,7 @@ class SimNode(SrlNode):
         self._audience = Audience(self, settings.wait_for, paced, settings.lockstep)
         self._info = self._camera_info()
         self._tick = Tick()
-        self._command, self._command_s = 0j, 0.0
+        self._command, self._command_s = STOP, 0.0
         self._due_s = 0.0
         self._odometry_owed = False
 
@@ -74,12 +83,13 @@ class SimNode(SrlNode):
         elif self._settings.lockstep:
             self._step()
         else:
-            now_s, period_s = time.monotonic(), 1 / self._world.scene.camera.rate_hz
+            now_s = time.monotonic()
             if now_s < self._due_s:
                 return self._due_s - now_s
-            # A machine that falls behind slows the simulation; it never bursts to catch up.
-            self._due_s = max(self._due_s + period_s, now_s + period_s / 2)
             self._step()
+            # A machine that falls behind slows the simulation; it never bursts to catch up.
+            period_s = self._simulation.period_s
+            self._due_s = max(self._due_s + period_s, now_s + period_s / 2)
         return 0.0
 
     def close(self) -> None:
@@ -92,13 +102,13 @@ class SimNode(SrlNode):
 
     def _on_command(self, message: Any) -> None:
         twist = message.twist if self._settings.stamped_cmd_vel else message
-        command = complex(twist.linear.x, twist.linear.y)
-        self._command = command if cmath.isfinite(command) else 0j
+        command = Command(complex(twist.linear.x, twist.linear.y), twist.angular.z)
+        self._command = command if all(map(cmath.isfinite, command)) else STOP
         self._command_s = self._tick.time_s
 
     def _step(self) -> None:
         fresh = self._tick.time_s - self._command_s <= COMMAND_TIMEOUT_S
-        self._tick = tick = self._simulation.step(self._command if fresh else 0j)
+        self._tick = tick = self._simulation.step(self._command if fresh else STOP)
         stamp = to_stamp(tick.time_s)
         self._clocks.publish(Clock(clock=stamp))
         for publisher, event in (
@@ -115,12 +125,7 @@ class SimNode(SrlNode):
             self._publish_odometry()
         self._info.header.stamp = stamp
         self._infos.publish(self._info)
-        size = self._world.camera.size_px
-        image = Image(
-            header=self._info.header, height=size, width=size, encoding='rgb8', step=3 * size
-        )
-        image.data = array.array('B', self._world.render().tobytes())
-        self._audience.publish(self._images, image)
+        self._audience.publish(self._images, image_message(self._world.render(), self._info.header))
 
     def _publish_odometry(self) -> None:
         base = self._world.base
@@ -129,6 +134,9 @@ class SimNode(SrlNode):
         position, velocity = odometry.pose.pose.position, odometry.twist.twist.linear
         position.x, position.y = base.position.real, base.position.imag
         velocity.x, velocity.y = base.velocity.real, base.velocity.imag
+        turn = odometry.pose.pose.orientation
+        turn.z, turn.w = math.sin(base.yaw / 2), math.cos(base.yaw / 2)
+        odometry.twist.twist.angular.z = base.turn_rate
         self._audience.publish(self._odometry, odometry)
         self._odometry_owed = False
 

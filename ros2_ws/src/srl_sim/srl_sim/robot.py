@@ -1,27 +1,39 @@
-"""How the robot's base moves. Points and velocities on the floor are complex numbers, x + iy."""
+"""How the robot's base moves."""
 
+import cmath
 from dataclasses import dataclass
 
 import numpy as np
 
+from srl_common.planar import STOP, Command, Pose, capped
 from srl_sim.scene import Robot, Scene
 
 
 @dataclass
 class Base:
-    """A holonomic base that follows a velocity command as fast as its limits let it."""
+    """Follows `command` as fast as its limits let it. `velocity` is in its own frame."""
 
     limits: Robot
     position: complex = 0j
+    yaw: float = 0.0
     velocity: complex = 0j
-    command: complex = 0j
+    turn_rate: float = 0.0
+    command: Command = STOP
+
+    @property
+    def pose(self) -> Pose:
+        return Pose(self.position, self.yaw)
 
     def advance(self, duration_s: float) -> None:
-        change = _capped(self.command, self.limits.max_speed) - self.velocity
-        change = _capped(change, self.limits.max_acceleration * duration_s)
-        ramp_s = abs(change) / self.limits.max_acceleration
-        self.velocity += change
-        self.position += self.velocity * duration_s - change * ramp_s / 2
+        limits, (velocity, turn_rate) = self.limits, self.command
+        if limits.drive == 'differential':
+            velocity = complex(velocity.real)
+        velocity = capped(velocity, limits.max_speed)
+        self.velocity, moved = _ramp(self.velocity, velocity, limits.max_acceleration, duration_s)
+        turn_rate = capped(turn_rate, limits.max_turn_rate)
+        rate, turned = _ramp(self.turn_rate, turn_rate, limits.max_turn_acceleration, duration_s)
+        self.position += moved * cmath.rect(1, self.yaw + turned.real / 2)
+        self.turn_rate, self.yaw = rate.real, self.yaw + turned.real
 
 
 class Wanderer:
@@ -39,8 +51,14 @@ class Wanderer:
     def steer(self, base: Base, time_s: float) -> None:
         if time_s >= self._until_s:
             self._goal, self._until_s = self.draw_point(), time_s + self._rng.uniform(0.5, 2.0)
-        base.command = 2 * (self._goal - base.position)
+        offset = base.pose.locate(self._goal)
+        turns = base.limits.drive == 'differential'
+        base.command = Command(2 * offset, 2 * cmath.phase(offset) if turns else 0.0)
 
 
-def _capped(vector: complex, limit: float) -> complex:
-    return vector if abs(vector) <= limit else vector * (limit / abs(vector))
+def _ramp(
+    speed: complex, wish: complex, limit: float, duration_s: float
+) -> tuple[complex, complex]:
+    """The new speed, and the way covered, when accelerating at `limit` toward `wish`."""
+    change = capped(wish - speed, limit * duration_s)
+    return speed + change, (speed + change) * duration_s - change * abs(change) / limit / 2

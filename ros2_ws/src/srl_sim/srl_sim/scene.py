@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -32,6 +32,7 @@ Vector = tuple[float, float, float]
 class Ball(Config):
     diameter: Positive = 1.0
     color: Color = (0.9, 0.1, 0.1)
+    drag: float = Field(0.0, ge=0, le=5)
     restitution: float = Field(0.4, ge=0, lt=1)
     launch_height: Annotated[tuple[Positive, Positive], AfterValidator(_rising)] = (1.0, 3.0)
     flight_s: Annotated[tuple[Duration, Duration], AfterValidator(_rising)] = (2.0, 2.8)
@@ -62,6 +63,7 @@ class Camera(Config):
     up: Vector = (0.0, 1.0, 0.0)
     fov_deg: float = Field(44.0, ge=1, le=170)
     rate_hz: float = Field(30.0, ge=1, le=240)
+    slowest_hz: float | None = Field(None, ge=1, le=240)
     supersampling: int = Field(2, ge=1, le=4)
 
     @model_validator(mode='after')
@@ -72,16 +74,40 @@ class Camera(Config):
             raise ValueError(
                 'look_at must differ from position, and up must not lie along the view'
             )
+        if (self.slowest_hz or 0) > self.rate_hz:
+            raise ValueError('slowest_hz must not exceed rate_hz')
         if self.position[2] <= 0:
             raise ValueError('position must be above the floor')
         return self
 
 
 class Robot(Config):
+    drive: Literal['holonomic', 'differential'] = 'holonomic'
     max_speed: Positive = 12.0
     max_acceleration: Positive = 30.0
+    max_turn_rate: Positive = 8.0
+    max_turn_acceleration: Positive = 40.0
     basket_radius: Positive = 1.5
     rim_height: Positive = 0.3
+
+
+class Room(Config):
+    """Four walls around the field's centre."""
+
+    size: Positive = 60.0
+    height: Positive = 40.0
+
+
+class Variation(Config):
+    """What is drawn anew for each throw, each up to the amount given."""
+
+    lighting: float = Field(0.0, ge=0, le=0.9)
+    texture: Share = 0.0
+    blur_px: float = Field(0.0, ge=0, le=10)
+    noise: Share = 0.0
+    camera_shift: float = Field(0.0, ge=0, le=1e4)
+    camera_turn_deg: float = Field(0.0, ge=0, le=45)
+    drag: float = Field(0.0, ge=0, le=5)
 
 
 class Scene(Config):
@@ -91,12 +117,16 @@ class Scene(Config):
     gravity: Positive = 9.81
     pause_s: float = Field(1.3, ge=1, le=60)
     floor_color: Color = (0.55, 0.6, 0.55)
+    floor_texture: Share = 0.0
+    brightness: float = Field(1.0, gt=0, le=4)
     random_colors: bool = False
+    room: Room | None = None
     objects: Objects = Objects()
     ball: Ball = Ball()
     distractor: Distractor | None = None
     camera: Camera = Camera()
     robot: Robot = Robot()
+    variation: Variation = Variation()
     window: Window = Window()
     scored_lead_s: float = Field(1.0, ge=0)
 
@@ -111,6 +141,8 @@ class Scene(Config):
                 'the shortest ball.flight_s has no room for the window that ends scored_lead_s '
                 'before touchdown: shorten window.gap_s or scored_lead_s'
             )
+        if self.room and self.room.size <= self.field_size + self.ball.diameter:
+            raise ValueError('room.size must leave space around the field')
         if self.window.crop is not None:
             raise ValueError('window.crop is for recordings: aim the camera instead')
         return self

@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from srl_sim.robot import Wanderer
+from srl_common.planar import STOP, Command
+from srl_sim.robot import Base, Wanderer
 from srl_sim.throws import Flight, Stream, Throw, draw_throw, throw_rng
 from srl_sim.world import Contact, World
 
@@ -79,7 +80,8 @@ class Score:
 class Simulation:
     """Runs `throws` throws (0 for no end). With `wander`, the robot ignores commands and roams.
 
-    `flight` and `release_s` describe the current or the coming throw.
+    `flight` and `release_s` describe the current or the coming throw; `period_s` is the time
+    until the next frame.
     """
 
     flight: Flight
@@ -95,19 +97,24 @@ class Simulation:
         robot_rng = throw_rng(seed, Stream.ROBOT, first_throw)
         self._wanderer = Wanderer(world.scene, robot_rng) if wander else None
         self._timeline = Timeline(world, START_S)
-        self._frame = 0
+        self._camera_rng = throw_rng(seed, Stream.CAMERA, first_throw)
+        self.period_s = self._draw_period_s()
         self._tick = Tick()
         self._plan_throw(START_S + CLEARING_S - world.scene.pause_s)
 
-    def step(self, command: complex) -> Tick:
-        """Drive with the velocity `command` until the next frame."""
-        self._frame += 1
-        self._tick = Tick(START_S + self._frame / self.world.scene.camera.rate_hz)
+    def step(self, command: Command = STOP) -> Tick:
+        """Drive with `command` until the next frame."""
+        self._tick = Tick(self._timeline.time_s + self.period_s)
+        self.period_s = self._draw_period_s()
         self.world.base.command = command
         if self._wanderer:
             self._wanderer.steer(self.world.base, self._tick.time_s)
         self._timeline.run_until(self._tick.time_s)
         return self._tick
+
+    def _draw_period_s(self) -> float:
+        camera = self.world.scene.camera
+        return 1 / self._camera_rng.uniform(camera.slowest_hz or camera.rate_hz, camera.rate_hz)
 
     def _plan_throw(self, last_touchdown_s: float) -> None:
         scene, timeline = self.world.scene, self._timeline
@@ -124,7 +131,7 @@ class Simulation:
     def _release(self) -> None:
         self._tick.release = Event(self.release_s, self.flight.start)
         if not self._wanderer:
-            self.world.base.position = self.world.base.velocity = 0j
+            self.world.base = Base(self.world.scene.robot)
 
     def _touch_down(self) -> None:
         now_s = self._timeline.time_s

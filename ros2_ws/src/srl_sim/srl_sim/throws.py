@@ -6,12 +6,15 @@ from enum import IntEnum
 
 import numpy as np
 
-from srl_sim.scene import Color, Scene
+from srl_sim.scene import Camera, Color, Scene
+from srl_sim.sensor import Sensor
 
 # How far, in RGB from 0 to 1, every drawn colour stays from the ball's.
 COLOR_CLEARANCE = 0.5
 # The objects of a throw are picked from this many times as many shapes.
 SHAPE_CHOICE = 4
+# PyBullet never frees a texture, so floors are drawn from this many.
+TEXTURES = 16
 PALETTE = (
     (0.2, 0.6, 0.25),
     (0.9, 0.8, 0.2),
@@ -28,22 +31,22 @@ class Stream(IntEnum):
     DATASET = 0
     LIVE = 1
     ROBOT = 2
+    CAMERA = 3
 
 
 @dataclass(frozen=True)
 class Flight:
-    """A ballistic path, with time counted from its release."""
+    """A ballistic path, with time counted from its release. `drag` is linear, in 1/s."""
 
     start: np.ndarray
     velocity: np.ndarray
     duration_s: float
     gravity: float
+    drag: float = 0.0
 
     def position_at(self, time_s: float) -> np.ndarray:
-        return self.start + self.velocity * time_s - (0, 0, self.gravity * time_s**2 / 2)
-
-    def velocity_at(self, time_s: float) -> np.ndarray:
-        return self.velocity - (0, 0, self.gravity * time_s)
+        coasted_s, fall = _reach(time_s, self.gravity, self.drag)
+        return self.start + self.velocity * coasted_s - (0, 0, fall)
 
     @property
     def landing(self) -> np.ndarray:
@@ -61,12 +64,22 @@ class Placement:
 
 
 @dataclass(frozen=True)
+class View:
+    """`texture` is the strength and the seed of the floor's."""
+
+    camera: Camera
+    texture: tuple[float, int]
+    sensor: Sensor
+
+
+@dataclass(frozen=True)
 class Throw:
     flight: Flight
     distractor: Flight
     distractor_delay_s: float
     floor_color: Color
     objects: list[Placement]
+    view: View
 
 
 def throw_rng(seed: int, stream: Stream, number: int) -> np.random.Generator:
@@ -79,8 +92,10 @@ def draw_flight(scene: Scene, rng: np.random.Generator) -> Flight:
     start = np.array([*rng.uniform(-half, half, 2), rng.uniform(*scene.ball.launch_height)])
     landing = np.array([*rng.uniform(-half, half, 2), scene.ball.radius])
     duration_s = rng.uniform(*scene.ball.flight_s)
-    velocity = (landing - start) / duration_s + (0, 0, scene.gravity * duration_s / 2)
-    return Flight(start, velocity, duration_s, scene.gravity)
+    drag = scene.ball.drag + (scene.variation.drag and rng.uniform(0, scene.variation.drag))
+    coasted_s, fall = _reach(duration_s, scene.gravity, drag)
+    velocity = (landing - start + (0, 0, fall)) / coasted_s
+    return Flight(start, velocity, duration_s, scene.gravity, drag)
 
 
 def draw_throw(scene: Scene, rng: np.random.Generator) -> Throw:
@@ -88,6 +103,7 @@ def draw_throw(scene: Scene, rng: np.random.Generator) -> Throw:
     delay_s = rng.uniform(-1, 1) * (scene.distractor.offset_s if scene.distractor else 0)
     floor_color = _draw_color(scene, rng) if scene.random_colors else scene.floor_color
     half = scene.field_size / 2
+    palette = [color for color in PALETTE if math.dist(color, scene.ball.color) >= COLOR_CLEARANCE]
     objects = []
     for tall, count in ((False, scene.objects.flat), (True, scene.objects.tall)):
         for shape in rng.permutation(count * SHAPE_CHOICE)[:count]:
@@ -95,11 +111,13 @@ def draw_throw(scene: Scene, rng: np.random.Generator) -> Throw:
             if tall:
                 edge = half * rng.uniform(1.2, 1.3) * rng.choice([-1, 1])
                 x, y = (edge, y) if rng.random() < 0.5 else (x, edge)
-            color = PALETTE[rng.integers(len(PALETTE))]
+            color = palette[rng.integers(len(palette))]
             if scene.random_colors:
                 color = _draw_color(scene, rng)
             objects.append(Placement(tall, int(shape), x, y, rng.uniform(0, math.pi), color))
-    return Throw(flight, distractor, delay_s, floor_color, objects)
+    return Throw(
+        flight, distractor, delay_s, floor_color, objects, _draw_view(scene, rng.spawn(1)[0])
+    )
 
 
 def _draw_color(scene: Scene, rng: np.random.Generator) -> Color:
@@ -107,3 +125,32 @@ def _draw_color(scene: Scene, rng: np.random.Generator) -> Color:
         red, green, blue = rng.random(3)
         if math.dist((red, green, blue), scene.ball.color) >= COLOR_CLEARANCE:
             return red, green, blue
+
+
+def _draw_view(scene: Scene, rng: np.random.Generator) -> View:
+    variation, camera = scene.variation, scene.camera
+    shift, turn, tint = rng.uniform(-1, 1, (3, 3))
+    reach = math.dist(camera.position, camera.look_at) * math.tan(
+        math.radians(variation.camera_turn_deg)
+    )
+    position = camera.position + variation.camera_shift * shift
+    look_at = camera.look_at + variation.camera_shift * shift + reach * turn
+    gain = scene.brightness * (1 + variation.lighting * (0.8 * rng.uniform(-1, 1) + 0.2 * tint))
+    blur_px, noise = rng.random(2) * (variation.blur_px, variation.noise)
+    texture = int(rng.integers(1, TEXTURES + 1))
+    seed = int(rng.integers(2**31))
+    return View(
+        camera.model_copy(update={'position': tuple(position), 'look_at': tuple(look_at)}),
+        (variation.texture * texture / TEXTURES, texture)
+        if variation.texture
+        else (scene.floor_texture, 0),
+        Sensor(gain, blur_px, noise, seed),
+    )
+
+
+def _reach(time_s: float, gravity: float, drag: float) -> tuple[float, float]:
+    """The factor from launch velocity to distance, and the fall, after so long."""
+    if drag < 1e-6:
+        return time_s, gravity * time_s**2 / 2
+    coasted_s = -math.expm1(-drag * time_s) / drag
+    return coasted_s, gravity * (time_s - coasted_s) / drag

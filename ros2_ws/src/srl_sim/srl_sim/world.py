@@ -1,6 +1,7 @@
 """Bodies, physics and rendering: the one file that talks to PyBullet."""
 
 import math
+import tempfile
 from collections.abc import Sequence
 from enum import Enum
 from typing import Self
@@ -11,8 +12,9 @@ import numpy as np
 from srl_common.streams import silenced
 from srl_sim.camera import Pinhole, Region
 from srl_sim.robot import Base
-from srl_sim.scene import Color, Scene
-from srl_sim.throws import SHAPE_CHOICE, Flight, Throw
+from srl_sim.scene import Color, Room, Scene
+from srl_sim.sensor import Sensor, floor_texture
+from srl_sim.throws import SHAPE_CHOICE, Flight, Throw, View
 
 with silenced():
     import pybullet
@@ -22,6 +24,7 @@ MAX_STEP_S = 1 / 240
 RIM_SEGMENTS = 24
 BASKET_COLOR = (0.75, 0.7, 0.55)
 RIM_COLOR = (0.15, 0.15, 0.15)
+WALL_COLOR = (0.85, 0.85, 0.9)
 _SKY = np.uint32(0xFFFFFFFF)
 _UPRIGHT = (0.0, 0.0, 0.0, 1.0)
 # Collision groups: the ball hits everything solid, the distractor only the floor.
@@ -51,7 +54,11 @@ class World:
         self._bullet.setPhysicsEngineParameter(deterministicOverlappingPairs=True)
         self._bullet.resetDebugVisualizerCamera(1.2 * scene.field_size, 30, -35, (0, 0, 0))
         self._view = self.camera.view_matrix()
+        self._sensor = Sensor(np.ones(3), 0, 0, 0)
         self._floor = self._add_floor()
+        self._textures: dict[tuple[float, int], int] = {}
+        if scene.room:
+            self._add_walls(scene.room)
         self._basket, self._rim = self._add_robot()
         self._ball = self._add_ball(scene.ball.color, _BALL, _FLOOR | _SOLID)
         self._distractor = self._add_ball(
@@ -83,10 +90,8 @@ class World:
             self._park(body)
         self._placed.clear()
         self._paint(self._floor, throw.floor_color)
-        # The floor takes the light evenly, so one rendered pixel gives all of it.
-        row, column = divmod(int(self._shows_floor.argmax()), self.camera.rendered_px)
-        shade = self._render_region((column, row, column + 1, row + 1)).view(np.uint32)[0, 0]
-        self._background = np.where(self._shows_floor, shade, _SKY)[..., None].view(np.uint8)
+        self._sensor = throw.view.sensor
+        self._background = self._render_bare(throw.view)
         boxes = []
         for placement in throw.objects:
             body, half_extents = self._shapes[placement.tall][placement.shape]
@@ -105,6 +110,10 @@ class World:
 
     def release(self, flight: Flight, distractor: bool = False) -> None:
         self.put_ball(flight.start, flight.velocity, distractor)
+        # Bullet takes this share off the velocity in each second.
+        damping = -math.expm1(-flight.drag)
+        ball = self._distractor if distractor else self._ball
+        self._bullet.changeDynamics(ball, -1, linearDamping=damping)
 
     def put_ball(
         self, position: np.ndarray, velocity: np.ndarray, distractor: bool = False
@@ -136,10 +145,12 @@ class World:
             self._step(duration_s, math.ceil(duration_s / MAX_STEP_S - 1e-6))
 
     def _stays_clear(self, ball: int, duration_s: float) -> bool:
-        """Whether the ball flies over the field and above the rim all that time."""
+        """Whether the ball flies a parabola over the field and above the rim all that time."""
         position = self._bullet.getBasePositionAndOrientation(ball)[0]
         velocity = self._bullet.getBaseVelocity(ball)[0]
         scene = self.scene
+        if scene.ball.drag or scene.variation.drag:
+            return False
         for time_s in (0, duration_s):
             x, y, z = (at + speed * time_s for at, speed in zip(position, velocity, strict=True))
             low = z - scene.gravity * time_s**2 / 2 < scene.robot.rim_height + scene.ball.diameter
@@ -173,7 +184,29 @@ class World:
         self._draw(picture, boxes)
         size = (self.camera.size_px, self.camera.size_px)
         averaged = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-        return cv2.cvtColor(averaged, cv2.COLOR_RGBA2RGB)
+        return self._sensor(cv2.cvtColor(averaged, cv2.COLOR_RGBA2RGB))
+
+    def _render_bare(self, view: View) -> np.ndarray:
+        """The picture of the floor and the walls."""
+        if view.texture[0]:
+            self._bullet.changeVisualShape(
+                self._floor, -1, textureUniqueId=self._texture(view.texture)
+            )
+        if view.texture[0] or self.scene.room or view.camera != self.scene.camera:
+            self.camera = Pinhole(self.scene, view.camera)
+            self._view = self.camera.view_matrix()
+            return self._render_region(self.camera.whole)
+        # A plain floor takes the light evenly, so one rendered pixel gives all of it.
+        row, column = divmod(int(self._shows_floor.argmax()), self.camera.rendered_px)
+        shade = self._render_region((column, row, column + 1, row + 1)).view(np.uint32)[0, 0]
+        return np.where(self._shows_floor, shade, _SKY)[..., None].view(np.uint8)
+
+    def _texture(self, key: tuple[float, int]) -> int:
+        if key not in self._textures:
+            with tempfile.NamedTemporaryFile(suffix='.png') as file:
+                cv2.imwrite(file.name, floor_texture(*key))
+                self._textures[key] = self._bullet.loadTexture(file.name)
+        return self._textures[key]
 
     def _draw(self, picture: np.ndarray, boxes: list[tuple[np.ndarray, np.ndarray]]) -> None:
         """Render anew the parts of `picture` that boxes (centre, half extents) cover."""
@@ -249,11 +282,33 @@ class World:
         self._move(floor, (0, 0, 0))
         return floor
 
+    def _add_walls(self, room: Room) -> None:
+        half, thin = room.size / 2, room.size / 200
+        for side in (1, 1j, -1, -1j):
+            half_extents = (
+                (thin, half, room.height / 2) if side.real else (half, thin, room.height / 2)
+            )
+            wall = self._add_box(half_extents, WALL_COLOR)
+            self._move(wall, (side.real * (half + thin), side.imag * (half + thin), 0))
+
+    def _add_box(self, half_extents: Sequence[float], color: Color) -> int:
+        """A solid box that stands on its origin."""
+        centre = (0, 0, half_extents[2])
+        box = {'shapeType': pybullet.GEOM_BOX, 'halfExtents': half_extents}
+        collision = self._bullet.createCollisionShape(**box, collisionFramePosition=centre)
+        visual = self._bullet.createVisualShape(**box, visualFramePosition=centre)
+        return self._add_body(collision, visual, color, _SOLID, _BALL)
+
     def _flat_shape(self, outline: Sequence[Sequence[float]]) -> int:
         """A level polygon. It has no underside to draw, so it renders faster than a thin box."""
+        tile = 4 * self.scene.field_size
         fan = [index for corner in range(1, len(outline) - 1) for index in (0, corner, corner + 1)]
         return self._bullet.createVisualShape(
-            pybullet.GEOM_MESH, vertices=outline, indices=fan, normals=[(0, 0, 1)] * len(outline)
+            pybullet.GEOM_MESH,
+            vertices=outline,
+            indices=fan,
+            normals=[(0, 0, 1)] * len(outline),
+            uvs=[(x / tile + 2.5, y / tile + 2.5) for x, y, _ in outline],
         )
 
     def _add_ball(self, color: Color, group: int, mask: int) -> int:
@@ -314,12 +369,8 @@ class World:
             body = self._add_body(-1, self._flat_shape(outline), (0, 0, 0), 0, 0)
             return body, np.array([max(width, length), max(width, length), 0.02 * scale])
         half_extents = rng.uniform((0.4, 0.4, 0.75), (1.0, 1.0, 2.5)) * scale
-        centre = (0, 0, half_extents[2])
-        box = {'shapeType': pybullet.GEOM_BOX, 'halfExtents': half_extents.tolist()}
-        collision = self._bullet.createCollisionShape(**box, collisionFramePosition=centre)
-        visual = self._bullet.createVisualShape(**box, visualFramePosition=centre)
         reach = math.hypot(*half_extents[:2])
-        body = self._add_body(collision, visual, (0, 0, 0), _SOLID, _BALL)
+        body = self._add_box(half_extents.tolist(), (0, 0, 0))
         return body, np.array([reach, reach, half_extents[2]])
 
 

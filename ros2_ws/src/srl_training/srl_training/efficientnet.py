@@ -14,6 +14,8 @@ IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
 class EfficientNetTrunk(keras.layers.Layer):
     """`weights` is a model hub address (`hf://...`) or a folder that holds a copy of one."""
 
+    keypoint_columns = ()
+
     def __init__(self, weights: str, size_px: int) -> None:
         super().__init__()
         if '://' not in weights and not Path(weights).is_dir():

@@ -24,6 +24,7 @@ class Evaluation:
 
     windows: Windows
     estimate: Estimate
+    familiar: np.ndarray
 
     @property
     def errors(self) -> np.ndarray:
@@ -31,7 +32,7 @@ class Evaluation:
 
     @property
     def published(self) -> np.ndarray:
-        return self.estimate.confidence >= MIN_CONFIDENCE
+        return self.familiar & (self.estimate.confidence >= MIN_CONFIDENCE)
 
     def summary(self, threshold: float) -> dict[str, Any]:
         """Figures over the scored windows. Those withheld still count."""
@@ -47,18 +48,21 @@ class Evaluation:
         }
 
 
-def estimate_windows(encoder: Encoder, dataset: Dataset, windows: Windows) -> Estimate:
+def estimate_windows(
+    encoder: Encoder, dataset: Dataset, windows: Windows
+) -> tuple[Estimate, np.ndarray]:
+    """The estimates, and whether all frames of each window look like the training data."""
     indices, windows = windows.compact()
     frames = (frame for part in dataset.iter_frames(indices) for frame in part)
     progress = tqdm(frames, 'Evaluating', len(indices), disable=None, delay=1, leave=False)
-    blended = windows.blend(np.array([encoder.trunk(frame) for frame in progress]))
-    return Estimate.of(np.array([encoder.head(window) for window in blended]), encoder.card.task)
+    seen = [(encoder.trunk(frame), encoder.is_familiar(frame)) for frame in progress]
+    features, familiar = map(np.array, zip(*seen, strict=True))
+    outputs = np.array([encoder.head(window) for window in windows.blend(features)])
+    return Estimate.of(outputs, encoder.card.task), familiar[windows.after].all(axis=1)
 
 
-def evaluate(
-    encoder: Encoder, dataset: Dataset, scored_only: bool = True, most: int | None = None
-) -> Evaluation:
-    """Throws that the model was trained on are left out. `most` thins the windows to about so many."""
+def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
+    """On every scored window and about so many `others`, but not on throws it was trained on."""
     theirs, ours = dataset.task, encoder.card.task
     for name, in_dataset, in_model in (
         ('target', theirs.target.names, ours.target.names),
@@ -77,15 +81,15 @@ def evaluate(
     # The split goes by position, so it is the training one only if the sources are in that order.
     if all(key == known for key, known in zip(keys, trained_on, strict=False)):
         seen &= ~dataset.validation
-    if seen.any() and most is None:
+    if seen.any() and not others:
         logger.info('Left out %d episodes that the model may have been trained on.', seen.sum())
-    windows = windows[~seen[windows.episode] & (windows.scored | (not scored_only))]
+    windows = windows[~seen[windows.episode]]
     if not windows.scored.any():
         raise SrlError(
-            f'{dataset.path} has no unseen window of {ours.window.frames} frames '
-            f'{ours.window.gap_s:g} s apart to score: make a dataset with that window and a new seed'
+            f'{dataset.path} has no unseen window of {ours.window.frames} frames to score, '
+            f'{ours.window.gap_s:g} s apart: make a dataset with that window and a new seed'
         )
-    if most and len(windows) > most:
-        episodes = np.unique(windows.episode[windows.scored])
-        windows = windows[np.isin(windows.episode, episodes[:: math.ceil(len(windows) / most)])]
-    return Evaluation(windows, estimate_windows(encoder, dataset, windows))
+    episodes = np.unique(windows.episode)
+    sampled = episodes[:: math.ceil(len(windows) / others)] if others else []
+    windows = windows[windows.scored | np.isin(windows.episode, sampled)]
+    return Evaluation(windows, *estimate_windows(encoder, dataset, windows))

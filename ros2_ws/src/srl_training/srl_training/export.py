@@ -15,6 +15,7 @@ from srl_common.errors import SrlError
 from srl_common.files import atomic_write
 from srl_common.streams import silenced
 from srl_encoder.encoder import Encoder
+from srl_encoder.familiarity import Looks
 from srl_encoder.model import CARD, HEAD, TRUNK, WEIGHTS, Estimate, ModelCard
 from srl_training.evaluation import estimate_windows
 from srl_training.framework import keras, tf
@@ -23,6 +24,7 @@ from srl_training.problem import Problem
 from srl_training.statistics import distances, ellipse_sizes, summarize
 
 CHECKED_WINDOWS = 100
+LOOKS_FRAMES = 1000
 # As a share of the target's spread.
 MAX_DIFFERENCE = 1e-3
 
@@ -39,6 +41,8 @@ def export(network: Network, problem: Problem, features: np.ndarray, out: Path) 
         HEAD: _convert(network.head, (1, *features.shape[1:]), tf.float32),
         WEIGHTS: weights.getvalue(),
     }
+    frames = problem.train.compact()[0]
+    sample = frames[:: max(len(frames) // LOOKS_FRAMES, 1)]
     card = ModelCard(
         task=problem.task,
         dimension=network.architecture.width,
@@ -54,6 +58,8 @@ def export(network: Network, problem: Problem, features: np.ndarray, out: Path) 
             'keras': keras.__version__,
             **{name: version(name) for name in ('numpy', 'ai-edge-litert')},
         },
+        keypoint_columns=network.trunk.keypoint_columns,
+        looks=Looks.of(frame for part in problem.dataset.iter_frames(sample) for frame in part),
         sha256={name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
     )
     with tempfile.TemporaryDirectory() as trial:
@@ -65,7 +71,7 @@ def export(network: Network, problem: Problem, features: np.ndarray, out: Path) 
 def check_export(encoder: Encoder, trained: Estimate, problem: Problem) -> None:
     """Raise unless the exported graphs predict what the trained weights do."""
     windows = problem.validation[:CHECKED_WINDOWS]
-    exported = estimate_windows(encoder, problem.dataset, windows)
+    exported, _ = estimate_windows(encoder, problem.dataset, windows)
     differences = distances(exported.prediction, trained.prediction[:CHECKED_WINDOWS])
     # Not the maximum: where two cells of a heat map tie, rounding may pick either patch.
     difference = np.percentile(differences, 95)

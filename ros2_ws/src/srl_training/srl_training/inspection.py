@@ -12,7 +12,9 @@ def describe(path: Path) -> dict[str, Any]:
     if (path / CARD).is_file() or (str(path) == 'default' and not path.exists()):
         model = ModelFolder(path)
         model.verify()
-        return {'kind': 'model'} | model.card.model_dump(mode='json', exclude={'sha256'})
+        return {'kind': 'model'} | model.card.model_dump(
+            mode='json', exclude={'sha256', 'looks', 'keypoint_columns'}
+        )
     if (path / MANIFEST).is_file():
         from srl_training.data.dataset import Dataset
 

@@ -97,6 +97,11 @@ class KeypointTrunk(keras.layers.Layer):
         self._powers = _grid_powers(PATCH_PX, 2 / locator.size_px)[:, :3]
         self.built = True
 
+    @property
+    def keypoint_columns(self) -> tuple[int, ...]:
+        sizes = [EXACT_FEATURES] * len(self._compact) + [ROUGH_FEATURES] * len(self._wide)
+        return tuple(np.cumsum([0, *sizes[:-1]]).tolist())
+
     def cut(self, frames: Any) -> list[Any]:
         """A patch and its centre for each compact keypoint, then a description of each wide one."""
         size_px, cells, side = self.locator.size_px, self.locator.cells, PATCH_PX + 2

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field
 
 from srl_common.config import Config, Stored
@@ -11,8 +12,13 @@ from srl_training.bisection import rises
 from srl_training.settings import SearchSettings
 from srl_training.statistics import MIN_BOOTSTRAP_THROWS
 
-RESULT = 'search.json'
+RESULT, PROBES = 'search.json', 'probes'
 Outcome = Literal['found', 'nothing learned', 'no width passes', 'training failed']
+
+
+def probe_path(model: Path, width: int) -> Path:
+    """Where a finished probe keeps its weights, its figures and its predictions."""
+    return model / PROBES / f'{width}.npz'
 
 
 class Probe(Config):
@@ -67,6 +73,10 @@ class SearchResult(Stored):
             notes.append(f'Bisection assumes that error falls as width grows, but width {listed}.')
         return notes
 
+    def validation_predictions(self, width: int) -> np.ndarray:
+        with np.load(probe_path(self.model, width), allow_pickle=False) as saved:
+            return saved['predictions']
+
     def figures(self) -> dict[str, Any]:
         return self.model_dump(mode='json') | {'notes': self.notes}
 
@@ -76,8 +86,9 @@ class SearchResult(Stored):
         lines = [f'width {"mean":>9} {"p95":>9} {"max":>9} {bound:>11}  passes  fits  seconds']
         for probe in self.probes:
             errors = ' '.join(f'{probe.errors[name]:9.4g}' for name in ('mean', 'p95', 'max'))
+            verdict = 'yes' if probe.passed else 'no'
             lines.append(
-                f'{probe.width:5} {errors} {probe.bound:11.4g}  {"yes" if probe.passed else "no":>6}'
+                f'{probe.width:5} {errors} {probe.bound:11.4g}  {verdict:>6}'
                 f' {probe.attempts:5} {probe.seconds:8.1f}'
             )
         tolerance = f'{self.tolerance:.4g} {self.unit}'.strip()

@@ -16,12 +16,19 @@ from srl_training.fast import FastPreset
 from srl_training.network import Network
 from srl_training.paper import PaperPreset
 from srl_training.problem import RELATIVE_TOLERANCE, Problem
-from srl_training.results import RESULT, Outcome, Probe, SearchFailed, SearchResult
+from srl_training.results import (
+    PROBES,
+    RESULT,
+    Outcome,
+    Probe,
+    SearchFailed,
+    SearchResult,
+    probe_path,
+)
 from srl_training.settings import MAX_WIDTH, SearchSettings
 from srl_training.statistics import summarize
 
 ATTEMPTS = 3
-PROBES = 'probes'
 OWNED = (CARD, TRUNK, HEAD, WEIGHTS, RESULT, f'{PROBES}/*.npz', 'report.*')
 
 logger = logging.getLogger(__name__)
@@ -61,7 +68,7 @@ class _Search:
         self._networks: dict[int, Network] = {}
 
     def probe(self, width: int) -> Probe:
-        path = self._path(width)
+        path = probe_path(self._out, width)
         if path.is_file():
             with np.load(path, allow_pickle=False) as saved:
                 probe = Probe.model_validate_json(saved['probe'].item())
@@ -144,11 +151,9 @@ class _Search:
 
     def _network(self, width: int) -> Network:
         if width not in self._networks:
-            self._networks[width] = Network.load(self._path(width), self._problem.settings.weights)
+            path = probe_path(self._out, width)
+            self._networks[width] = Network.load(path, self._problem.settings.weights)
         return self._networks[width]
-
-    def _path(self, width: int) -> Path:
-        return self._out / PROBES / f'{width}.npz'
 
 
 def _clocks() -> np.ndarray:

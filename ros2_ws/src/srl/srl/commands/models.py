@@ -85,6 +85,28 @@ def evaluate(
 
 
 @app.command()
+def reproduce(
+    out: options.Out,
+    quick: Annotated[
+        bool, Option('--quick', help='A small run that only shows it all works.')
+    ] = False,
+    preset: Annotated[
+        Literal['fast', 'paper'] | None, Option(help='Run only this preset; by default, both.')
+    ] = None,
+    weights: options.Weights = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """The paper's experiments beside baselines, in one report. Run again, it resumes."""
+    from srl_experiments.reproduce import lab, run
+
+    presets = [preset] if preset else ['fast', 'paper']
+    figures = run.reproduce(out, lab.QUICK if quick else lab.Plan(), presets, weights, overwrite)
+    lines = ['{claim}, {preset}: {verdict}. {evidence}'.format(**row) for row in figures['claims']]
+    show(figures, as_json, '\n'.join([*lines, f'Report: {figures["report"]}']))
+
+
+@app.command()
 def predict(
     model: options.ModelArgument,
     source: Annotated[Path, Argument(help='A bag or a video.')],

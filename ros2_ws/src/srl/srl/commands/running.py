@@ -75,7 +75,7 @@ def catch(
 
 @app.command()
 def launch(
-    name: Annotated[str, Argument(help='catch_sim, record or replay.')],
+    name: Annotated[str, Argument(help='catch_sim, catch_real, record or replay.')],
     arguments: Annotated[list[str] | None, Argument(metavar='[NAME:=VALUE]...')] = None,
     show_args: Annotated[bool, Option('--show-args', '-s', help='List the arguments.')] = False,
 ) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import struct
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
@@ -14,6 +15,9 @@ import zstandard
 
 from srl_common.errors import SrlError
 from srl_training.data.storage import SUFFIXES, ZSTD_MAGIC, Channel, open_storage
+
+# Fast DDS pads some messages with empty arrays, by more than rosbags' own reader accepts.
+MAX_PADDING = 32
 
 logger = logging.getLogger(__name__)
 
@@ -90,7 +94,7 @@ class Bag:
                     if channel.serialization == 'cdr' and data[:4] == ZSTD_MAGIC:
                         data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
                     message = decode(data)
-                except (SerdeError, zstandard.ZstdError, AssertionError, IndexError, ValueError):
+                except (SerdeError, zstandard.ZstdError, struct.error, IndexError, ValueError):
                     broken[channel.topic] += 1
                     self.unreadable |= broken
                 else:
@@ -150,5 +154,15 @@ def _decoder(channel: Channel) -> Callable[[bytes], Any]:
             f'cannot read {channel.topic}: the bag has no ROS definition of {channel.type}; '
             'record it as MCAP with ROS 2 Iron or later'
         )
-    deserialize = store.deserialize_ros1 if ros1 else store.deserialize_cdr
-    return lambda data: deserialize(data, kind)
+    if ros1:
+        return lambda data: store.deserialize_ros1(data, kind)
+    layout = store.get_msgdef(kind)
+
+    def deserialize(data: bytes) -> Any:
+        read = layout.deserialize_cdr_le if data[1] else layout.deserialize_cdr_be
+        message, end = read(memoryview(data)[4:], 0, layout.cls, store)
+        if not 0 <= len(data) - 4 - end <= MAX_PADDING:
+            raise ValueError('the message does not fit its definition')
+        return message
+
+    return deserialize

@@ -103,7 +103,7 @@ class LandingLabeller(Labeller):
         times_s = np.array([toss.touchdown_s for toss in tosses if math.isfinite(toss.touchdown_s)])
         if not len(times_s):
             raise SrlError(
-                f'no throw comes down on {self._poses}: it must hold the ball with z up, in metres; '
+                f'no throw comes down on {self._poses}: it must be in metres with z up; '
                 'check --touchdown-z too'
             )
         first_s = min(run.stamps_s[0] for run in survey.runs)

@@ -81,9 +81,7 @@ class DatasetWriter:
         )
         if append and changed:
             cause = self._manifest.task.differences(task) or 'it holds these throws already'
-            raise SrlError(
-                f'cannot append to {folder} ({cause}): use its settings, and a new seed or recording'
-            )
+            raise SrlError(f'cannot append to {folder} ({cause}): use its settings, and new throws')
         if changed or (held and new and not append):
             raise SrlError(
                 f'{folder} already holds other results: name another folder, '

@@ -42,7 +42,8 @@ def read_table(path: Path, names: Mapping[str, Sequence[str]], required: Sequenc
         found = [index for index, cell in enumerate(header) if cell in spellings]
         if len(found) > 1:
             raise SrlError(f'{path} has {len(found)} columns for {name}: keep one')
-        places |= {name: index for index in found}
+        if found:
+            places[name] = found[0]
 
     cells: dict[int, list[str]] = {}
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)

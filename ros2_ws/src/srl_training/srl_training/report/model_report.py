@@ -13,14 +13,14 @@ from srl_training.report import plots
 from srl_training.report.page import Section, write_report
 from srl_training.results import SearchResult
 
-# A report looks at no more windows than this, so that its time doesn't grow with the dataset.
+# Beside the scored windows, a report looks at about this many from all over the flight.
 MAX_WINDOWS = 4000
 EXAMPLES, COVER_CELLS, MAX_QUANTITIES = 4, 16, 12
 
 
 def write_model_report(dataset: Dataset, result: SearchResult) -> None:
     encoder = Encoder.load(result.model)
-    evaluation = evaluate(encoder, dataset, scored_only=False, most=MAX_WINDOWS)
+    evaluation = evaluate(encoder, dataset, others=MAX_WINDOWS)
     summary = evaluation.summary(result.tolerance)
     sources = '; '.join(source.name for source in dataset.sources)
     errors = {'validation': {result.settings.preset: evaluation.errors[evaluation.windows.scored]}}
@@ -121,7 +121,7 @@ def _state_section(dataset: Dataset, evaluation: Evaluation) -> Section:
         }
         for name, values in shown.items()
     ]
-    text = 'The correlation of each number of the state with true quantities, and the state coloured by them.'
+    text = 'The correlation of the state with true quantities, which colour it below.'
     figures = [plots.state_scatter(states, shown)] if shown else []
     return Section('What the state holds', [text], rows, figures)
 
@@ -132,7 +132,7 @@ def _attention_section(encoder: Encoder, dataset: Dataset, evaluation: Evaluatio
     windows = [_frames_of(dataset, evaluation, row) for row in rows]
     titles = [f'episode {evaluation.windows.episode[row]}' for row in rows]
     heat = [_sensitivity(encoder, frames) for frames in windows]
-    text = "A window's last frame, bright where covering it with the frame's median colour moves the prediction."
+    text = "A window's last frame, bright where covering it up moves the prediction."
     figure = plots.pictures([frames[-1] for frames in windows], titles, EXAMPLES, heat)
     return Section('Where the network looks', [text], figures=[figure])
 

@@ -1,0 +1,12 @@
+# A start for catch_real's params_file. These values are the defaults: raise the limits in steps.
+catcher:
+  ros__parameters:
+    max_speed: 0.3
+    max_acceleration: 0.5
+    fence: 1.0
+    metres_per_unit: 1.0
+    # The field's pose in the odometry frame. Used where tf2 is not installed, or use_tf2 is false.
+    use_tf2: true
+    field_x: 0.0
+    field_y: 0.0
+    field_yaw: 0.0

@@ -1,0 +1,186 @@
+"""The datasets, searches and scores of a reproduction. Each is made once and kept in its folder."""
+
+import json
+import logging
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from srl_common.config import Config
+from srl_common.files import write_json
+from srl_common.parallel import run_jobs
+from srl_encoder.encoder import Encoder
+from srl_experiments import closed_loop
+from srl_experiments.generate import film, generate
+from srl_experiments.tracker import Tracker
+from srl_sim.scene import REFERENCE_SCENES, Scene, load_scene
+from srl_sim.throws import Stream, draw_throw, throw_rng
+from srl_sim.world import World
+from srl_training import baselines
+from srl_training.data.dataset import Dataset
+from srl_training.data.windows import find_windows
+from srl_training.evaluation import evaluate
+from srl_training.results import RESULT, SearchFailed, SearchResult
+from srl_training.settings import SearchSettings
+from srl_training.statistics import distances
+
+TOLERANCE = 3.0
+TRAIN_SEED, TEST_SEED, CATCH_SEED = 1, 101, 201
+
+logger = logging.getLogger(__name__)
+
+
+class Plan(Config):
+    """How large a reproduction is. `minutes` estimates each preset's part on two cores."""
+
+    train_throws: int = 4000
+    test_throws: int = 2000
+    catch_throws: int = 500
+    seeds: int = 3
+    effort: float = 1.0
+    paper_effort: float = 1.0
+    autoencoder_steps: int = 600
+    minutes: dict[str, int] = {'fast': 45, 'paper': 200}  # noqa: RUF012 (pydantic copies defaults)
+
+
+QUICK = Plan(
+    train_throws=300,
+    test_throws=100,
+    catch_throws=10,
+    seeds=1,
+    effort=0.6,
+    paper_effort=0.2,
+    autoencoder_steps=30,
+    minutes={'fast': 5, 'paper': 10},
+)
+
+
+def variant(name: str) -> Scene:
+    """A reference scene, or `distractor` with one thing changed."""
+    if name in REFERENCE_SCENES:
+        return load_scene(name)
+    scene = load_scene('distractor').replace(name=name)
+    ball, window = scene.ball, scene.window
+    return scene.replace(
+        **{
+            'orange ball': {'ball': ball.replace(color=(0.95, 0.5, 0.1))},
+            'flights of 1.6 to 2.0 s': {'ball': ball.replace(flight_s=(1.6, 2.0))},
+            'flights of 2.8 to 3.2 s': {'ball': ball.replace(flight_s=(2.8, 3.2))},
+            'gap of 0.1 s': {'window': window.replace(gap_s=0.1)},
+            'gap of 0.5 s': {'window': window.replace(gap_s=0.5)},
+        }[name]
+    )
+
+
+class Lab:
+    def __init__(self, folder: Path, plan: Plan, weights: str | None = None) -> None:
+        self.folder, self.plan = folder, plan
+        self._weights = {'weights': weights} if weights else {}
+
+    def train_set(self, scene: str) -> Dataset:
+        return self._dataset(scene, 'train', self.plan.train_throws, TRAIN_SEED)
+
+    def test_set(self, scene: str) -> Dataset:
+        return self._dataset(scene, 'test', self.plan.test_throws, TEST_SEED)
+
+    def search(self, name: str, scene: str, **settings: Any) -> SearchResult:
+        """A search that finds no state is a result too: its `dimension` is None."""
+        out = self.folder / 'models' / name
+        if not (out / RESULT).is_file():
+            from srl_training.search import search
+
+            paper = settings.get('preset') == 'paper'
+            effort = self.plan.paper_effort if paper else self.plan.effort
+            settings['effort'] = settings.get('effort', 1) * effort
+            dataset = self.train_set(scene)
+            logger.info('Searching: %s', name)
+            with suppress(SearchFailed):
+                search(dataset, out, SearchSettings(**settings, **self._weights))
+        return SearchResult.read(out / RESULT).replace(model=out)
+
+    def errors(self, model: SearchResult, scene: str) -> np.ndarray:
+        """On the scored windows of the scene's test throws."""
+
+        def compute() -> list[float]:
+            return evaluate(Encoder.load(model.model), self.test_set(scene)).errors.tolist()
+
+        return np.array(self._kept(f'errors of {model.model.name} on {scene}', compute))
+
+    def catch_rate(self, model: SearchResult, scene: str) -> float:
+        arguments = (variant(scene), str(model.model), self.plan.catch_throws, CATCH_SEED, False)
+        name = f'catches of {model.model.name} in {scene}'
+        return self._kept(name, partial(closed_loop.catch, *arguments))['rate']
+
+    def baseline_errors(self, scene: str, widths: list[int]) -> dict[str, np.ndarray]:
+        def compute() -> dict[str, list[float]]:
+            from srl_training.autoencoder import autoencoder_predictions
+
+            logger.info('Baselines: %s', scene)
+            train_set, test_set = self.train_set(scene), self.test_set(scene)
+            windows, scored = find_windows(train_set), find_windows(test_set)
+            windows = windows[windows.trainable & ~train_set.validation[windows.episode]]
+            train = train_set, baselines.one_window_each(windows, variant(scene).scored_lead_s)
+            test = test_set, scored[scored.scored]
+            predictions = {'the centre': np.zeros(2)} | baselines.pixel_predictions(
+                train, test, widths
+            )
+            for width in widths:
+                steps = self.plan.autoencoder_steps
+                predictions[f'autoencoder {width}'] = autoencoder_predictions(
+                    train, test, width, steps
+                )
+            return {name: distances(p, test[1].targets).tolist() for name, p in predictions.items()}
+
+        kept = self._kept(f'baselines of widths {widths} on {scene}', compute)
+        return {name: np.array(errors) for name, errors in kept.items()} | self.tracker_errors(
+            scene
+        )
+
+    def tracker_errors(self, scene: str) -> dict[str, np.ndarray]:
+        def compute() -> list[list[float]]:
+            path, throws = self.test_set(scene).path, self.plan.test_throws
+            parts = np.array_split(np.arange(throws), math.ceil(throws / 100))
+            jobs = [partial(_track, scene, path, part) for part in parts]
+            return np.concatenate(run_jobs(jobs, f'Tracking in {scene}')).T.tolist()
+
+        three, every = self._kept(f'tracker on {scene}', compute)
+        return {'tracker, 3 frames': np.array(three), 'tracker, all frames': np.array(every)}
+
+    def _dataset(self, scene: str, split: str, throws: int, seed: int) -> Dataset:
+        path = self.folder / 'data' / f'{scene} {split}'.replace(' ', '-')
+        generate(variant(scene), path, throws, seed)
+        return Dataset(path)
+
+    def _kept(self, name: str, compute: Callable[[], Any]) -> Any:
+        path = self.folder / 'scores' / f'{name}.json'
+        if not path.is_file():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_json(path, compute())
+        return json.loads(path.read_bytes())
+
+
+def _track(scene_name: str, path: Path, throws: np.ndarray) -> np.ndarray:
+    """The tracker's errors on the stored three frames, and on every frame that their span holds."""
+    scene, dataset = variant(scene_name), Dataset(path)
+    tracker, windows = Tracker(scene), find_windows(dataset)
+    scored = windows[windows.scored]
+    count = round(scene.window.span_s * scene.camera.rate_hz) + 1
+    errors = []
+    with World(scene) as world:
+        for number in throws:
+            stored = scored.after[number]
+            stamps_s = dataset.stamps_s[stored]
+            every_s = np.linspace(stamps_s[0], stamps_s[-1], count)
+            rng = throw_rng(TEST_SEED, Stream.DATASET, int(number))
+            filmed = [rgb for rgb, _ in film(world, draw_throw(scene, rng), every_s, rng)]
+            points = [
+                tracker.landing_point(times_s, np.array([tracker.measure(rgb) for rgb in frames]))
+                for times_s, frames in ((stamps_s, dataset.frames(stored)), (every_s, filmed))
+            ]
+            errors.append(distances(np.array(points), scored.targets[number]))
+    return np.array(errors)

@@ -1,0 +1,68 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from srl_catcher.controller import Controller, Limits, State
+from srl_catcher.fusion import Fusion
+from srl_common.planar import STOP, Pose
+from srl_sim.robot import Base
+from srl_sim.scene import Robot
+
+SURE = 0.01 * np.eye(2)
+FAST = {'max_speed': 12, 'max_acceleration': 30, 'max_turn_rate': 8, 'max_turn_acceleration': 40}
+places = st.floats(-10, 10)
+yaws = st.floats(-math.pi, math.pi)
+
+
+@given(places, places, yaws, yaws, st.sampled_from(['holonomic', 'differential']))
+def test_the_robot_reaches_the_point_within_its_limits(x, y, yaw, field_yaw, drive):
+    field = Pose(2 - 1j, field_yaw)
+    controller = Controller(Limits(drive=drive, metres_per_unit=0.5, fence=5, **FAST), field)
+    base = Base(Robot(drive=drive), yaw=yaw)
+    for step in range(75):
+        controller.observe_estimate(np.array([x, y]), SURE, step / 30)
+        controller.observe_pose(base.pose, step / 30)
+        base.command = controller.command(step / 30)
+        assert abs(base.command.velocity) <= 12 + 1e-9
+        assert abs(base.command.velocity - base.velocity) <= 30 * 0.06 + 1e-6
+        assert drive == 'holonomic' or base.command.velocity.imag == 0
+        base.advance(1 / 30)
+    assert abs(base.position - field.place(complex(x, y) / 2)) < 0.15
+    assert abs(base.velocity) < 0.2
+
+
+@pytest.mark.parametrize(
+    ('point', 'pose', 'estimate_s', 'odometry_s', 'state'),
+    [
+        ((0.5, 0), Pose(), 1, 1, State.DRIVING),
+        ((0.5, 0), Pose(), 0.7, 1, State.NO_ESTIMATE),
+        ((0.5, 0), Pose(), 5, 1, State.NO_ESTIMATE),
+        ((math.nan, 0), Pose(), 1, 1, State.NO_ESTIMATE),
+        ((0.5, 0), Pose(), 1, 0.7, State.NO_ODOMETRY),
+        ((0.5, 0), Pose(yaw=math.nan), 1, 1, State.NO_ODOMETRY),
+        ((0, -1.1), Pose(), 1, 1, State.FENCED),
+    ],
+)
+def test_anything_doubtful_stops_the_robot(point, pose, estimate_s, odometry_s, state):
+    controller = Controller(Limits())
+    controller.observe_estimate(np.array(point), SURE, estimate_s)
+    controller.observe_pose(pose, odometry_s)
+    assert (controller.command(1) == STOP) == (state is not State.DRIVING)
+    assert controller.state is state
+
+
+def test_a_sure_estimate_outweighs_an_unsure_one():
+    fusion = Fusion()
+    fusion.add(np.array([1.0, 1.0]), np.diag([1e-4, 1]))
+    fusion.add(np.array([2.0, 2.0]), np.diag([1, 1e-4]))
+    np.testing.assert_allclose(fusion.point, [1, 2], atol=1e-3)
+
+
+def test_an_outlier_is_ignored_but_a_lasting_change_is_followed():
+    fusion = Fusion()
+    accepted = [fusion.add(np.array([x, 0.0]), SURE) for x in (1, 1, 9, 1, 5, 5, 5, 5)]
+    assert accepted == [True, True, False, True, False, False, False, True]
+    np.testing.assert_allclose(fusion.point, [5, 0])
