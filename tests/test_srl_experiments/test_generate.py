@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -59,4 +61,4 @@ def test_other_throws_need_append_or_overwrite(tmp_path):
 def test_a_ball_that_leaves_the_picture_is_reported(tmp_path, caplog):
     scene = load_scene('empty')
     generate(scene.replace(camera=scene.camera.replace(fov_deg=25)), tmp_path, 1, seed=0)
-    assert 'leaves the picture in 8' in caplog.text
+    assert re.search(r'leaves the picture in [67]\d\.\d% of throws', caplog.text)

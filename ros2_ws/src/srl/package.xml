@@ -17,7 +17,6 @@
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosbag2_storage_mcap</exec_depend>
-  <exec_depend>python3-typer</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

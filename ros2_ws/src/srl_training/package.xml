@@ -9,12 +9,10 @@
   <exec_depend>srl_common</exec_depend>
   <exec_depend>srl_encoder</exec_depend>
   <exec_depend>python-tensorflow-pip</exec_depend>
-  <exec_depend>python3-av</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-zstandard</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

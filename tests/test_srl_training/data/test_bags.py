@@ -65,7 +65,7 @@ def test_the_public_video_gives_its_frames_and_their_own_stamps(samples):
 def test_every_container_reads_as_a_folder_or_a_file_whatever_its_name(tmp_path, kind):
     store = make.ROS1 if 'ros1' in kind else make.ROS2
     messages = [('/camera', make.image(5 + n, make.shade(n), store=store)) for n in range(4)]
-    path = make.write_bag(tmp_path / 'x #1?.bag', messages, kind)
+    path = make.write_bag(tmp_path / 'plain', messages, kind).rename(tmp_path / 'x #1?.bag')
     assert [stamp_s for stamp_s, _ in read_frames(path)] == [5, 6, 7, 8]
     if path.is_dir():
         (path / 'metadata.yaml').unlink()
@@ -96,7 +96,7 @@ def test_wrong_metadata_hides_no_message_and_a_missing_file_is_reported(tmp_path
 def long_bags(tmp_path_factory):
     folder, messages = tmp_path_factory.mktemp('long'), make.camera(5, size=(100, 100))
     return {
-        suffix: (make.write_bag(folder / kind, messages, kind) / f'{kind}.{suffix}').read_bytes()
+        suffix: make.write_bag(folder / kind, messages, kind) / f'{kind}.{suffix}'
         for kind, suffix in (('mcap', 'mcap'), ('sqlite3', 'db3'))
     }
 
@@ -104,7 +104,8 @@ def long_bags(tmp_path_factory):
 @given(st.floats(0.3, 0.97))
 def test_a_cut_mcap_gives_what_is_there_and_reports_the_loss(tmp_path, long_bags, share):
     path = tmp_path / 'cut.mcap'
-    path.write_bytes(long_bags['mcap'][: int(len(long_bags['mcap']) * share)])
+    whole = long_bags['mcap'].read_bytes()
+    path.write_bytes(whole[: int(len(whole) * share)])
     found, facts = numbers(path), describe(path)
     assert found == list(range(len(found)))
     assert len(found) >= 150 * share - 2
@@ -112,8 +113,17 @@ def test_a_cut_mcap_gives_what_is_there_and_reports_the_loss(tmp_path, long_bags
     assert 'cut short' in facts['losses'][0]
 
 
+def test_a_cut_sqlite_file_gives_what_is_there_and_reports_the_loss(tmp_path, long_bags):
+    whole, path = long_bags['db3'].read_bytes(), tmp_path / 'cut.db3'
+    path.write_bytes(whole[: len(whole) // 2])
+    found = numbers(path)
+    assert len(found) > 60
+    assert found == list(range(len(found)))
+    assert 'cut short' in describe(path)['losses'][0]
+
+
 def test_an_unclosed_sqlite_bag_is_read_with_its_journal_and_left_unchanged(tmp_path, long_bags):
-    (tmp_path / 'live.db3').write_bytes(long_bags['db3'])
+    (tmp_path / 'live.db3').write_bytes(long_bags['db3'].read_bytes())
     database = sqlite3.connect(tmp_path / 'live.db3')
     database.execute('PRAGMA journal_mode = WAL')
     database.execute(

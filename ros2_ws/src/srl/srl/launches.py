@@ -24,11 +24,12 @@ DDS_PROFILE = Path(__file__).parent / 'params' / 'fastdds.xml'
 
 @dataclass
 class NodeSpec:
-    """`name` is the node's and its executable's."""
+    """`name` is the node's and its executable's. With `respawn`, it restarts after a crash."""
 
     name: str
     parameters: dict[str, Any]
     remappings: dict[str, str] = field(default_factory=dict)
+    respawn: bool = False
 
     @property
     def package(self) -> str:
@@ -141,6 +142,7 @@ class CatchReal(Launch):
             raise SrlError(
                 f'{self.model} predicts in {unit!r}: set metres_per_unit in a params_file'
             )
+        encoder.respawn = True
         return [encoder, catcher]
 
 

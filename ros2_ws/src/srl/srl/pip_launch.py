@@ -1,6 +1,8 @@
 """Runs a launch from `launches` as plain processes, where there is no `ros2 launch`."""
 
+import itertools
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -15,6 +17,8 @@ from srl_common.errors import SrlError
 
 STOP_TIMEOUT_S = 10
 
+logger = logging.getLogger(__name__)
+
 
 def require_ros() -> None:
     """A missing ROS should be one early error, not one from each node."""
@@ -28,22 +32,33 @@ def run_launch(launch: Launch) -> None:
     nodes = launch.nodes()
     processes: dict[str, subprocess.Popen[bytes]] = {}
     with tempfile.TemporaryDirectory() as folder:
+
+        def start(node: NodeSpec) -> None:
+            processes[node.name] = subprocess.Popen(
+                _command(launch, node, Path(folder)),
+                env=os.environ | environment(),
+                stdout=sys.__stderr__,
+                # Ctrl-C reaches only this process, which then stops the nodes.
+                start_new_session=True,
+            )
+
         try:
             for node in nodes:
-                processes[node.name] = subprocess.Popen(
-                    _command(launch, node, Path(folder)),
-                    env=os.environ | environment(),
-                    stdout=sys.__stderr__,
-                    # Ctrl-C reaches only this process, which then stops the nodes.
-                    start_new_session=True,
-                )
-            while processes and all(process.poll() is None for process in processes.values()):
-                time.sleep(0.05)
-            failed = [name for name, process in processes.items() if process.poll()]
+                start(node)
+            for node in itertools.cycle(nodes):
+                status = processes[node.name].poll()
+                if status is None:
+                    time.sleep(0.02)
+                elif status == 0:
+                    break
+                elif status < 0 and node.respawn:
+                    logger.warning('The %s node was killed: starting it again.', node.name)
+                    start(node)
+                else:
+                    cause = 'see its message above' if status > 0 else signal.strsignal(-status)
+                    raise SrlError(f'the {node.name} node failed: {cause}')
         finally:
             _stop(list(processes.values()))
-    if failed:
-        raise SrlError(f'the {failed[0]} node failed: see its message above')
 
 
 def _command(launch: Launch, node: NodeSpec, folder: Path) -> list[str]:

@@ -1,12 +1,13 @@
 """A launch from `launches`, described for `ros2 launch`."""
 
+from functools import partial
 from typing import Any
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
+from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 
-from launch import LaunchDescription
-from srl.launches import environment, launch_named
+from srl.launches import NodeSpec, environment, launch_named
 
 
 def describe(name: str) -> LaunchDescription:
@@ -26,7 +27,9 @@ def describe(name: str) -> LaunchDescription:
                 remappings=list(node.remappings.items()),
                 ros_arguments=['--log-level', launch.log_level],
                 output='screen',
-                on_exit=Shutdown(),
+                respawn=node.respawn,
+                respawn_delay=0.5,
+                on_exit=partial(_after_exit, node),
             )
             for node in launch.nodes()
         ]
@@ -41,6 +44,11 @@ def describe(name: str) -> LaunchDescription:
     ]
     variables = [SetEnvironmentVariable(*item) for item in environment().items()]
     return LaunchDescription([*declarations, *variables, OpaqueFunction(function=start)])
+
+
+def _after_exit(node: NodeSpec, event: Any, context: Any) -> Any:
+    restarts = node.respawn and event.returncode < 0
+    return None if restarts or context.is_shutdown else Shutdown()
 
 
 def _text(value: Any) -> str:

@@ -49,7 +49,7 @@ class Familiarity:
         thumbnail = _thumbnail(frame)
         strange = np.count_nonzero(np.abs(thumbnail - self._usual) > self._limits)
         contrast = thumbnail.max() - thumbnail.min()
-        return 2 * strange <= len(thumbnail) and contrast >= self._min_contrast
+        return bool(2 * strange <= len(thumbnail) and contrast >= self._min_contrast)
 
 
 def _thumbnail(frame: np.ndarray) -> np.ndarray:

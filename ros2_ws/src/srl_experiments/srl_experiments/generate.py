@@ -117,7 +117,8 @@ def _draw_run(scene: Scene, touchdown_s: float, rng: np.random.Generator) -> np.
         return run_s - run_s[-1] + rng.uniform(-1, 2) * gap_s
     if kind < EARLY_SHARE + LATE_SHARE:
         return run_s + touchdown_s + rng.uniform(-2, 1) * gap_s
-    return run_s + rng.uniform(*sorted([-0.8 * gap_s, touchdown_s + 0.8 * gap_s - run_s[-1]]))
+    earliest_s, latest_s = sorted([-0.8 * gap_s, touchdown_s + 0.8 * gap_s - run_s[-1]])
+    return run_s + rng.uniform(earliest_s, latest_s)
 
 
 def _write_piece(

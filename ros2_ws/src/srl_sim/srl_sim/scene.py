@@ -99,12 +99,16 @@ class Room(Config):
 
 
 class Variation(Config):
-    """What is drawn anew for each throw, each up to the amount given."""
+    """What is drawn anew for each throw, each up to the amount given.
+
+    Under 100, `jpeg_quality` is the lowest at which the rendered picture is compressed.
+    """
 
     lighting: float = Field(0.0, ge=0, le=0.9)
     texture: Share = 0.0
     blur_px: float = Field(0.0, ge=0, le=10)
     noise: Share = 0.0
+    jpeg_quality: int = Field(100, ge=10, le=100)
     camera_shift: float = Field(0.0, ge=0, le=1e4)
     camera_turn_deg: float = Field(0.0, ge=0, le=45)
     drag: float = Field(0.0, ge=0, le=5)

@@ -138,13 +138,13 @@ def _draw_view(scene: Scene, rng: np.random.Generator) -> View:
     gain = scene.brightness * (1 + variation.lighting * (0.8 * rng.uniform(-1, 1) + 0.2 * tint))
     blur_px, noise = rng.random(2) * (variation.blur_px, variation.noise)
     texture = int(rng.integers(1, TEXTURES + 1))
-    seed = int(rng.integers(2**31))
+    jpeg_quality = int(rng.integers(variation.jpeg_quality, 101))
     return View(
         camera.model_copy(update={'position': tuple(position), 'look_at': tuple(look_at)}),
         (variation.texture * texture / TEXTURES, texture)
         if variation.texture
         else (scene.floor_texture, 0),
-        Sensor(gain, blur_px, noise, seed),
+        Sensor(tuple(gain), blur_px, noise, jpeg_quality, rng),
     )
 
 

@@ -54,7 +54,7 @@ class World:
         self._bullet.setPhysicsEngineParameter(deterministicOverlappingPairs=True)
         self._bullet.resetDebugVisualizerCamera(1.2 * scene.field_size, 30, -35, (0, 0, 0))
         self._view = self.camera.view_matrix()
-        self._sensor = Sensor(np.ones(3), 0, 0, 0)
+        self._sensor = Sensor()
         self._floor = self._add_floor()
         self._textures: dict[tuple[float, int], int] = {}
         if scene.room:
@@ -182,9 +182,7 @@ class World:
         boxes += [(self._position(ball), radii) for ball in self._balls_in_play]
         picture = self._render_region(self.camera.whole) if whole else self._background.copy()
         self._draw(picture, boxes)
-        size = (self.camera.size_px, self.camera.size_px)
-        averaged = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-        return self._sensor(cv2.cvtColor(averaged, cv2.COLOR_RGBA2RGB))
+        return self._sensor.expose(picture, self.camera.size_px)
 
     def _render_bare(self, view: View) -> np.ndarray:
         """The picture of the floor and the walls."""

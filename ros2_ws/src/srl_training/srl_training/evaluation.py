@@ -90,6 +90,6 @@ def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
             f'{ours.window.gap_s:g} s apart: make a dataset with that window and a new seed'
         )
     episodes = np.unique(windows.episode)
-    sampled = episodes[:: math.ceil(len(windows) / others)] if others else []
+    sampled = episodes[:: math.ceil(len(windows) / others)] if others else episodes[:0]
     windows = windows[windows.scored | np.isin(windows.episode, sampled)]
     return Evaluation(windows, *estimate_windows(encoder, dataset, windows))

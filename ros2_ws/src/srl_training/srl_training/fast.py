@@ -73,7 +73,7 @@ class FastPreset(Preset):
         # The screened colour, or else that at the middle of the keypoint's patches.
         patches = self._cut(trunk)[::2]
         for gauge, patch, index in zip(
-            trunk.gauges, patches, np.flatnonzero(compact), strict=False
+            trunk.gauges, patches, np.flatnonzero(compact).tolist(), strict=False
         ):
             middle = np.median(patch[:, patch.shape[1] // 2, patch.shape[2] // 2], axis=0)
             gauge.seek(0, colors[index] if index < len(colors) else middle)

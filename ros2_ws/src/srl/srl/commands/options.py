@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 MAX_THROWS = 1_000_000
-SCENE_HELP = 'empty, objects, colors, distractor, lab, or a YAML file.'
+SCENE_HELP = 'empty, objects, colors, distractor, webcam, lab, or a YAML file.'
 MODEL_HELP = 'A model folder, or "default" for the one that ships with srl.'
 
 Json = Annotated[bool, Option('--json', help='Print the figures as JSON, and nothing else.')]

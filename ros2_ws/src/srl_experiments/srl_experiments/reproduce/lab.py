@@ -66,21 +66,20 @@ def variant(name: str) -> Scene:
         return load_scene(name)
     scene = load_scene('distractor').replace(name=name)
     ball, window = scene.ball, scene.window
-    return scene.replace(
-        **{
-            'orange ball': {'ball': ball.replace(color=(0.95, 0.5, 0.1))},
-            'flights of 1.6 to 2.0 s': {'ball': ball.replace(flight_s=(1.6, 2.0))},
-            'flights of 2.8 to 3.2 s': {'ball': ball.replace(flight_s=(2.8, 3.2))},
-            'gap of 0.1 s': {'window': window.replace(gap_s=0.1)},
-            'gap of 0.5 s': {'window': window.replace(gap_s=0.5)},
-        }[name]
-    )
+    changes: dict[str, dict[str, Any]] = {
+        'orange ball': {'ball': ball.replace(color=(0.95, 0.5, 0.1))},
+        'flights of 1.6 to 2.0 s': {'ball': ball.replace(flight_s=(1.6, 2.0))},
+        'flights of 2.8 to 3.2 s': {'ball': ball.replace(flight_s=(2.8, 3.2))},
+        'gap of 0.1 s': {'window': window.replace(gap_s=0.1)},
+        'gap of 0.5 s': {'window': window.replace(gap_s=0.5)},
+    }
+    return scene.replace(**changes[name])
 
 
 class Lab:
     def __init__(self, folder: Path, plan: Plan, weights: str | None = None) -> None:
         self.folder, self.plan = folder, plan
-        self._weights = {'weights': weights} if weights else {}
+        self._weights: dict[str, Any] = {'weights': weights} if weights else {}
 
     def train_set(self, scene: str) -> Dataset:
         return self._dataset(scene, 'train', self.plan.train_throws, TRAIN_SEED)

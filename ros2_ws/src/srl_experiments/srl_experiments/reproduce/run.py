@@ -18,7 +18,7 @@ from srl_training.report.page import HTML, Section, write_report
 
 OUR_READING = (
     'The paper gives no dimensions, camera or dataset size. EfficientNet-B0, weights shared over '
-    'the three frames, fine-tuning, pooling, and six as the number of dimensions that the equations '
+    'the three frames, fine-tuning, pooling, and six as the dimensions that the equations '
     'of motion need are our reading. The preset "paper" is that reading; "fast" is the small '
     'keypoint network of srl.'
 )
@@ -79,7 +79,7 @@ def reproduce(
                 'state, and it is ε². Both run from 0 to 1. The 5% level is split among the six '
                 'tests of a preset.',
                 'The prediction is a linear function of the state, so it must depend on its '
-                'values. The widths of "fast" share one fit, so they predict alike by construction.',
+                'values. The widths of "fast" share one fit, so they must predict alike.',
             ],
             tests,
         ),

@@ -2,22 +2,17 @@
 
 import logging
 import re
-import struct
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from functools import cache, cached_property
+from collections.abc import Collection, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import yaml
-import zstandard
 
 from srl_common.errors import SrlError
-from srl_training.data.storage import SUFFIXES, ZSTD_MAGIC, Channel, open_storage
-
-# Fast DDS pads some messages with empty arrays, by more than rosbags' own reader accepts.
-MAX_PADDING = 32
+from srl_training.data.storage import SUFFIXES, open_storage
 
 logger = logging.getLogger(__name__)
 
@@ -84,21 +79,18 @@ class Bag:
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, float, Any]]:
         """The topic, the time of logging in seconds, and the message, in the order recorded."""
-        from rosbags.serde import SerdeError
+        from srl_training.data.messages import deserialize
 
         broken: Counter[str] = Counter()
         for storage in self._storages:
             for channel, log_ns, data in storage.read(topics):
-                decode = _decoder(channel)
-                try:
-                    if channel.serialization == 'cdr' and data[:4] == ZSTD_MAGIC:
-                        data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
-                    message = decode(data)
-                except (SerdeError, zstandard.ZstdError, struct.error, IndexError, ValueError):
-                    broken[channel.topic] += 1
-                    self.unreadable |= broken
-                else:
+                if (message := deserialize(channel, data)) is not None:
                     yield channel.topic, log_ns * 1e-9, message
+                    continue
+                if channel.topic not in self.unreadable:
+                    logger.warning('Skipping broken messages on %s.', channel.topic)
+                broken[channel.topic] += 1
+                self.unreadable |= broken
 
 
 def storage_files(folder: Path) -> list[Path]:
@@ -130,39 +122,3 @@ def _missing_files(folder: Path, files: list[Path]) -> list[str]:
     # Renamed files are all there, though under other names.
     enough = len(files) >= len(listed)
     return [] if enough else [name for name in listed if name.removesuffix('.zstd') not in held]
-
-
-@cache
-def _decoder(channel: Channel) -> Callable[[bytes], Any]:
-    """By the definition that the bag carries, or else by the standard one."""
-    from rosbags import typesys
-
-    ros1 = channel.serialization == 'ros1'
-    kind = channel.type if channel.type.count('/') > 1 else channel.type.replace('/', '/msg/')
-    store = typesys.get_typestore(typesys.Stores.EMPTY)
-    try:
-        if channel.definition_format in ('ros1msg', 'ros2msg'):
-            store.register(typesys.get_types_from_msg(channel.definition, kind))
-        elif channel.definition_format == 'ros2idl':
-            for part in re.split(r'^=+\nIDL: .*\n', channel.definition, flags=re.MULTILINE)[1:]:
-                store.register(typesys.get_types_from_idl(part))
-        store.get_msgdef(kind)
-    except (typesys.TypesysError, KeyError):
-        store = typesys.get_typestore(typesys.Stores.ROS1_NOETIC if ros1 else typesys.Stores.LATEST)
-    if kind not in store.fielddefs or channel.serialization not in ('ros1', 'cdr'):
-        raise SrlError(
-            f'cannot read {channel.topic}: the bag has no ROS definition of {channel.type}; '
-            'record it as MCAP with ROS 2 Iron or later'
-        )
-    if ros1:
-        return lambda data: store.deserialize_ros1(data, kind)
-    layout = store.get_msgdef(kind)
-
-    def deserialize(data: bytes) -> Any:
-        read = layout.deserialize_cdr_le if data[1] else layout.deserialize_cdr_be
-        message, end = read(memoryview(data)[4:], 0, layout.cls, store)
-        if not 0 <= len(data) - 4 - end <= MAX_PADDING:
-            raise ValueError('the message does not fit its definition')
-        return message
-
-    return deserialize

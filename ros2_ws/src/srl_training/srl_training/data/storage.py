@@ -3,27 +3,32 @@
 A bag's metadata.yaml is not trusted for their content, since it is often missing or wrong.
 """
 
+import io
 import logging
 import shutil
 import sqlite3
 import struct
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+import lz4.frame
 import zstandard
 from mcap import records
 from mcap.exceptions import McapError
+from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
 from mcap.stream_reader import StreamReader
 
 from srl_common.errors import SrlError
 
 ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
+# Opcode, length, (times), unpacked size, (checksum), and the length of the compression's name.
+_CHUNK_HEADER = struct.Struct('<BQ16xQ4xI')
 _MCAP_FAULTS = (McapError, struct.error, zstandard.ZstdError, RuntimeError, ValueError, OSError)
 
 logger = logging.getLogger(__name__)
@@ -93,20 +98,50 @@ class Mcap(Storage):
     def _scan(self, channels: dict[int, Channel]) -> Iterator[RawMessage]:
         """Front to back without the index, which a killed recorder never writes."""
         schemas: dict[int, records.Schema] = {}
-        count = 0
+        for record in self._records():
+            if isinstance(record, records.Message) and record.channel_id in channels:
+                yield channels[record.channel_id], record.log_time, record.data
+            elif isinstance(record, records.Message):
+                self.report_loss('is damaged: some messages belong to no topic')
+            elif isinstance(record, records.Schema):
+                schemas[record.id] = record
+            elif isinstance(record, records.Channel):
+                channels[record.id] = _mcap_channel(record, schemas)
+
+    def _records(self) -> Iterator[records.McapRecord]:
         with self.path.open('rb') as file:
-            stream = StreamReader(_Exact(file), record_size_limit=self._size)  # type: ignore[arg-type]
+            whole = 0
             try:
-                for record in stream.records:
-                    if isinstance(record, records.Message):
-                        count += 1
-                        yield channels[record.channel_id], record.log_time, record.data
-                    elif isinstance(record, records.Schema):
-                        schemas[record.id] = record
-                    elif isinstance(record, records.Channel):
-                        channels[record.id] = _mcap_channel(record, schemas)
-            except (*_MCAP_FAULTS, KeyError):
-                self.report_loss(f'is cut short or damaged: all after message {count} is lost')
+                for record in _stream(file, self._size, has_magic=True):
+                    whole = file.tell()
+                    yield record
+            except _MCAP_FAULTS:
+                self.report_loss(
+                    f'is cut short or damaged after byte {whole:,} of {self._size:,}: '
+                    'what can be read is used, and the rest is lost'
+                )
+                file.seek(whole)
+                with suppress(*_MCAP_FAULTS):
+                    yield from _cut_chunk(file, self._size)
+
+
+def _stream(file: Any, limit: int, has_magic: bool) -> Iterator[records.McapRecord]:
+    exact: Any = _Exact(file)
+    return StreamReader(exact, skip_magic=not has_magic, record_size_limit=limit).records
+
+
+def _cut_chunk(file: IO[bytes], file_size: int) -> Iterator[records.McapRecord]:
+    """The whole records at the start of a chunk that the end of the file has cut."""
+    start = file.tell()
+    opcode, length, size, name_length = _CHUNK_HEADER.unpack(file.read(_CHUNK_HEADER.size))
+    if opcode != Opcode.CHUNK or start + 9 + length <= file_size or name_length > 8:
+        return
+    compression, packed = file.read(name_length + 8)[:name_length], file.read()
+    if compression == b'zstd':
+        packed = zstandard.ZstdDecompressor().decompressobj().decompress(packed)
+    elif compression == b'lz4':
+        packed = lz4.frame.LZ4FrameDecompressor().decompress(packed)
+    yield from _stream(io.BytesIO(packed), size, has_magic=False)
 
 
 class _Exact:
@@ -206,7 +241,11 @@ class Ros1(Storage):
         )
 
 
-_KINDS = {b'\x89MCAP': Mcap, b'SQLite format 3': Sqlite, b'#ROSBAG': Ros1}
+_KINDS: dict[bytes, Callable[[Path, str], Storage]] = {
+    b'\x89MCAP': Mcap,
+    b'SQLite format 3': Sqlite,
+    b'#ROSBAG': Ros1,
+}
 SUFFIXES = ('.mcap', '.db3', '.bag', '.active', '.zstd', '.zst')
 
 

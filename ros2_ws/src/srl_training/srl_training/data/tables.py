@@ -15,6 +15,7 @@ import numpy as np
 from srl_common.errors import SrlError
 
 MAX_BYTES = 20_000_000
+ENCODINGS = ['utf_8', 'utf_16', 'cp1252']
 # The header may follow this many lines of titles and notes.
 MAX_TITLE_LINES = 30
 _GROUPED = re.compile(r'[+-]?[1-9]\d{0,2}([.,])\d{3}')
@@ -34,7 +35,8 @@ def read_table(path: Path, names: Mapping[str, Sequence[str]], required: Sequenc
     """The columns that `names` lists, each by the headers it may have. Others are ignored."""
     if path.stat().st_size > MAX_BYTES:
         raise SrlError(f'{path} is over the limit of {MAX_BYTES // 10**6} MB for a table')
-    text = unicodedata.normalize('NFKC', str(charset_normalizer.from_path(path).best() or ''))
+    decoded = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1).best()
+    text = unicodedata.normalize('NFKC', str(decoded or ''))
     lines = io.StringIO(text.replace('−', '-'), newline=None).readlines()
     start, delimiter, header = _find_header(path, lines, names, required)
     places = {}

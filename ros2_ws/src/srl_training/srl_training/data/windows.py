@@ -64,8 +64,8 @@ def find_windows(dataset: Dataset, window: Window | None = None) -> Windows:
     blends = []
     for start, stop in zip(dataset.starts[:-1].tolist(), dataset.starts[1:], strict=True):
         stamps_s = dataset.stamps_s[start:stop].tolist()
-        for end in range(len(stamps_s)):
-            if found := locate(stamps_s, end, window):
+        for last in range(len(stamps_s)):
+            if found := locate(stamps_s, last, window):
                 blends.append([(start + a, start + b, weight) for a, b, weight in found])
     table = np.array(blends).reshape(-1, window.frames, 3)
     before, after = table[..., 0].astype(np.int64), table[..., 1].astype(np.int64)

@@ -15,6 +15,7 @@ from srl_training.results import SearchResult
 
 # Beside the scored windows, a report looks at about this many from all over the flight.
 MAX_WINDOWS = 4000
+BORDER = [(0, 0), (1, 1), (0, 0)]
 EXAMPLES, COVER_CELLS, MAX_QUANTITIES = 4, 16, 12
 
 
@@ -23,7 +24,9 @@ def write_model_report(dataset: Dataset, result: SearchResult) -> None:
     evaluation = evaluate(encoder, dataset, others=MAX_WINDOWS)
     summary = evaluation.summary(result.tolerance)
     sources = '; '.join(source.name for source in dataset.sources)
-    errors = {'validation': {result.settings.preset: evaluation.errors[evaluation.windows.scored]}}
+    errors = {
+        'validation': {str(result.settings.preset): evaluation.errors[evaluation.windows.scored]}
+    }
     sections = [
         Section(
             'Result',
@@ -159,7 +162,7 @@ def _worst_section(dataset: Dataset, evaluation: Evaluation) -> Section:
     ranked = np.argsort(-np.where(windows.scored, errors, -1))[: windows.scored.sum()]
     rows = ranked[np.sort(np.unique(windows.episode[ranked], return_index=True)[1])][:EXAMPLES]
     strips = [
-        np.hstack(np.pad(_frames_of(dataset, evaluation, row), [(0, 0), (0, 0), (1, 1), (0, 0)]))
+        np.hstack([np.pad(frame, BORDER) for frame in _frames_of(dataset, evaluation, row)])
         for row in rows
     ]
     titles = [
