@@ -11,14 +11,14 @@ COUNTS = (25, 50, 100, 200, 400)
 SEEDS = (0, 1, 2)
 
 unlike = HERE / 'unlike.yaml'
-test = dataset(unlike, 'unlike-test', 1000, 61)
+test = dataset(unlike, 'unlike-test', 1000, 63)
 untouched = srl('evaluate', 'default', test)['mean']
 
 rows = []
 with tempfile.TemporaryDirectory() as scratch:
     for count in COUNTS:
         for seed in SEEDS if count == 100 else SEEDS[:1]:
-            data = dataset(unlike, f'unlike-{count}-{seed}', count, 70 + seed)
+            data = dataset(unlike, f'unlike-{count}-{seed}', count, 80 + seed)
             row = {'throws': count, 'seed': seed}
             for name, start in (('from nothing', ()), ('fine-tuned', ('--from', 'default'))):
                 model = Path(scratch, f'{name}-{count}-{seed}')
