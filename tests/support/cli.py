@@ -33,7 +33,15 @@ def refusal(*arguments):
 def start(*arguments):
     """In a process group of its own, as in a terminal."""
     command = [*SRL, *map(str, arguments)]
-    started.append(psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True))
+    started.append(
+        psutil.Popen(
+            command,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+    )
     return started[-1]
 
 

@@ -31,7 +31,7 @@ def test_three_processes_catch_and_a_bag_gives_the_same_predictions_again(tmp_pa
     bag, replayed = tmp_path / 'bag', tmp_path / 'replayed'
     result = cli.run('launch', 'catch_sim', 'throws:=3', 'lockstep:=true', f'record:={bag}')
     assert result.returncode == 0, result.stderr
-    assert 'Caught 3 of 3 throws.' in result.stderr
+    assert 'Caught 3 of 3 throws.' in result.stdout
     counts = {name: topic['count'] for name, topic in cli.figures('inspect', bag)['topics'].items()}
     assert counts['/camera/image_raw'] == counts['/odom'] == counts['/camera/camera_info']
     assert counts['/release'] == counts['/touchdown'] == 3
@@ -59,7 +59,7 @@ def test_ending_the_launch_ends_every_node_without_a_traceback(how):
         os.killpg(process.pid, signal.SIGINT)
     else:
         getattr(process, how)()
-    log += process.communicate(timeout=30)[1]
+    log += ''.join(process.communicate(timeout=30))
     cli.assert_ended(nodes)
     assert 'Traceback' not in log
     assert how == 'early ctrl-c' or 'Caught' in log

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import srl
+from srl_experiments.generate import generate
+from srl_sim.scene import load_scene
 from srl_training.evaluation import evaluate
 from srl_training.export import check_export
 from srl_training.fast import FastPreset
@@ -73,6 +75,15 @@ def test_an_export_that_predicts_differently_fails(throws, searched):
     check_export(srl.Encoder.load(searched.model), trained, problem)
     with pytest.raises(srl.SrlError, match='exported model'):
         check_export(srl.Encoder.load(), trained, problem)
+
+
+def test_forty_throws_are_enough_to_fine_tune(throws, tmp_path):
+    generate(load_scene('distractor'), tmp_path / 'data', 40, seed=12)
+    tuned = srl.search(tmp_path / 'data', out=tmp_path / 'model', width=2, start_from='default')
+    error = evaluate(srl.Encoder.load(tuned.model), throws).errors.mean()
+    assert error < 0.6
+    with pytest.raises(srl.SrlError, match='frame count'):
+        srl.search(throws, out=tmp_path / 'other', frames=2, start_from='default')
 
 
 def test_shuffled_targets_teach_nothing(tmp_path):

@@ -63,6 +63,7 @@ def test_no_number_is_ever_misread(tmp_path, rows, marks, digits):
     [
         (CLEAN.replace('0.5', 'NaN'), "row 3: x is 'NaN'"),
         (CLEAN.replace('0.5', 'missed'), "row 3: x is 'missed'"),
+        (CLEAN.replace('2.5', '#N/A'), "row 2: time is '#N/A'"),
         (CLEAN.replace(',3', ''), "row 2: y is ''"),
         (CLEAN.replace('.', ','), 'row 2: more cells'),
         (EUROPEAN.replace('0,5', '1.500'), 'row 3.*ambiguous'),

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,7 @@ def run_demo(out: Path, scene_name: str, throws: int, seed: int, overwrite: bool
             record=str(bag),
             result_file=str(count),
         )
-        run_launch(launch)
+        run_launch(launch, subprocess.DEVNULL)
         film_bag(scene, bag, video)
         return json.loads(count.read_bytes()) | {
             'dimension': result.dimension,

@@ -26,7 +26,7 @@ def require_ros() -> None:
         raise ModuleNotFoundError(name='rclpy')
 
 
-def run_launch(launch: Launch) -> None:
+def run_launch(launch: Launch, stdout: int | None = None) -> None:
     """Return once a node has ended cleanly and the others are stopped."""
     require_ros()
     nodes = launch.nodes()
@@ -37,7 +37,7 @@ def run_launch(launch: Launch) -> None:
             processes[node.name] = subprocess.Popen(
                 _command(launch, node, Path(folder)),
                 env=os.environ | environment(),
-                stdout=sys.__stderr__,
+                stdout=stdout,
                 # Ctrl-C reaches only this process, which then stops the nodes.
                 start_new_session=True,
             )

@@ -7,7 +7,13 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, SetEnvironmentVariable, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    OpaqueFunction,
+    SetEnvironmentVariable,
+    Shutdown,
+)
 from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 
@@ -63,7 +69,9 @@ def _recorder(launch: Launch, node: NodeSpec) -> ExecuteProcess:
     """`ros2 bag record` can't acknowledge frames, so it keeps all that it hasn't written yet."""
     topics = [str(PurePosixPath('/', launch.namespace.strip('/'), topic)) for topic in TOPICS]
     with tempfile.NamedTemporaryFile('w', suffix='.yaml', delete=False) as qos:
-        json.dump({topic: {'history': 'keep_all', 'reliability': 'reliable'} for topic in topics}, qos)
+        json.dump(
+            {topic: {'history': 'keep_all', 'reliability': 'reliable'} for topic in topics}, qos
+        )
     atexit.register(Path(qos.name).unlink)
     command = [
         *('ros2', 'bag', 'record', '--output', node.parameters['bag'], '--use-sim-time'),

@@ -167,7 +167,9 @@ class Audience:
             namespace = self._node.get_namespace()
             for publisher in self._publishers:
                 found = self._node.get_subscriptions_info_by_topic(publisher.topic_name)
-                names = {info.node_name for info in found if info.node_namespace in (namespace, '/')}
+                names = {
+                    info.node_name for info in found if info.node_namespace in (namespace, '/')
+                }
                 self._listeners[publisher.topic_name] = names & self._names
             if self._names <= set().union(*self._listeners.values()):
                 self._connected_s = time.monotonic()

@@ -95,7 +95,7 @@ class SimNode(SrlNode):
     def close(self) -> None:
         score = self._simulation.score
         if not self._settings.wander:
-            self.get_logger().info(f'Caught {score.caught} of {score.throws} throws.')
+            print(f'Caught {score.caught} of {score.throws} throws.', flush=True)
         if self._settings.result_file:
             result = {'throws': score.throws, 'caught': score.caught}
             write_json(Path(self._settings.result_file), result)

@@ -173,9 +173,9 @@ def _settings(path: Path) -> dict[str, Any]:
     base = settings.pop('base', None)
     if base is None:
         return settings
-    if str(base) not in _built_in():
+    if str(base).lower() not in _built_in():
         raise SrlError(f'{path}: base: {base} is not one of {", ".join(_built_in())}')
-    merged = _settings(_built_in()[base])
+    merged = _settings(_built_in()[base.lower()])
     for key, value in settings.items():
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merged[key] | value if both else value

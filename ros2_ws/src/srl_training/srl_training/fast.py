@@ -24,7 +24,7 @@ SCREENING_WINDOWS = 800
 # Steps at effort 1: a locator that starts on its objects, one that must find them, the patches
 # and the head together, the head alone.
 POLISH_STEPS, SEEK_STEPS, PATCH_STEPS, HEAD_STEPS = 100, 600, 700, 4000
-RATE = 5e-3
+RATE, FINE_TUNING_RATE = 5e-3, 5e-4
 
 
 class FastPreset(Preset):
@@ -37,9 +37,8 @@ class FastPreset(Preset):
         if start is None:
             network = self._new_network(attempt, rng)
         else:
-            shape = self.architecture(MAX_WIDTH).replace(compact=start.architecture.compact)
-            network = self._narrow(start, shape.replace(decoder='linear'))
-        self._train_patches_and_head(network, rng)
+            network = self._carried_over(start)
+        self._train_patches_and_head(network, RATE if start is None else FINE_TUNING_RATE, rng)
         return self.probe(network, width, attempt)
 
     def probe(self, widest: Network, width: int, attempt: int) -> Network:
@@ -83,6 +82,17 @@ class FastPreset(Preset):
         network.head.adapt(self._features(trunk, train), train)
         return network
 
+    def _carried_over(self, start: Network) -> Network:
+        """The trunk and the fusion of `start`, under a state fitted to this dataset."""
+        shape = self.architecture(MAX_WIDTH).replace(compact=start.architecture.compact)
+        network = self._narrow(start, shape.replace(decoder='linear'))
+        train = self._windows[0]
+        network.head.scale_to(train)
+        network.head.solve(self._features(network.trunk, train), train)
+        # A few throws hold few examples of no flight, which would bend the fusion to fit them.
+        network.head.side_shapes_fusion = False
+        return network
+
     def _train_locator(self, locator: Locator, rng: np.random.Generator) -> tuple[bool, ...]:
         """Train with a head of its own; return which keypoints came out compact."""
         halved, windows = self._locator_sample
@@ -104,20 +114,22 @@ class FastPreset(Preset):
         _run(trainer, batches(windows, 24, rng), rates, 'Finding keypoints')
         return locator.compact(describe())
 
-    def _train_patches_and_head(self, network: Network, rng: np.random.Generator) -> None:
+    def _train_patches_and_head(
+        self, network: Network, rate: float, rng: np.random.Generator
+    ) -> None:
         trunk, train = network.trunk, self._windows[0]
         head_trainer = HeadTrainer(network.head)
         if trunk.gauges:
             steps = self._steps(HEAD_STEPS // 5)
-            head_trainer.fit(self._features(trunk, train), train, steps, RATE, rng)
+            head_trainer.fit(self._features(trunk, train), train, steps, rate, rng)
             parts = self._cut(trunk)
             variables = [weight for gauge in trunk.gauges for weight in gauge.trainable_variables]
             trainer = Trainer(
                 lambda rows: [part[rows] for part in parts], trunk.measure, variables, network.head
             )
-            rates = one_cycle(RATE, self._steps(PATCH_STEPS))
+            rates = one_cycle(rate, self._steps(PATCH_STEPS))
             _run(trainer, batches(train, 96, rng), rates, 'Measuring keypoints')
-        head_trainer.fit(self._features(trunk, train), train, self._steps(HEAD_STEPS), RATE, rng)
+        head_trainer.fit(self._features(trunk, train), train, self._steps(HEAD_STEPS), rate, rng)
 
     def _narrow(self, source: Network, architecture: Any) -> Network:
         train = self._windows[0]

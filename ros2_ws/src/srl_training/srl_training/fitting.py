@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from srl_training.data.windows import Windows
 from srl_training.framework import keras, tf
@@ -134,7 +135,8 @@ class HeadTrainer:
         # Any two positions could belong to one flight, so a splice shows only from three frames on.
         splicing = frames > 2 and not windows.present.all()
         chunks = max(round(steps / HEAD_CHUNK_STEPS), 1)
-        for rates in one_cycle(rate, chunks * HEAD_CHUNK_STEPS).reshape(chunks, -1):
+        schedule = one_cycle(rate, chunks * HEAD_CHUNK_STEPS).reshape(chunks, -1)
+        for rates in tqdm(schedule, 'Fitting the head', disable=None, leave=False):
             rows = rng.integers(len(windows), size=(HEAD_CHUNK_STEPS, HEAD_BATCH))
             features, targets, lead_s, present = (column[rows] for column in columns)
             if splicing:

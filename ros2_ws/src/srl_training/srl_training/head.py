@@ -77,6 +77,7 @@ class Head(keras.layers.Layer):
     def __init__(self, fusion: Any, width: int, decoder: DecoderName, target_size: int) -> None:
         super().__init__()
         self.fusion = fusion
+        self.side_shapes_fusion = True
         self.state = keras.layers.Dense(width)
         self.decoder = keras.layers.Dense(target_size)
         self.decoder_mlp = mlp(DECODER_UNITS, 2, target_size) if decoder == 'mlp' else []
@@ -86,18 +87,31 @@ class Head(keras.layers.Layer):
         self.calibration = constant(self, (), 1)
 
     def adapt(self, window_features: np.ndarray, windows: Windows) -> None:
-        """Scale to the data, and start the decoder at the best linear fit over the fusion."""
+        """Scale a new head to the data, and give it the best linear start."""
         features = window_features[windows.present]
         self.scale_to(windows)
         self(features[:1])
         self.fusion.adapt(features)
-        states = self.parts(features).state.numpy().astype(np.float64)
-        states = np.hstack([states, np.ones((len(states), 1))])
+        self.solve(window_features, windows)
+
+    def solve(self, window_features: np.ndarray, windows: Windows) -> None:
+        """Set the state and the decoder to a ridge regression on the fusion as it stands.
+
+        The penalty falls on the fusion's hidden units, so the fit leans on the features themselves.
+        """
+        joined = window_features[windows.present].reshape(windows.present.sum(), -1)
+        fused = self.fusion(joined).numpy().astype(np.float64)
+        centre = fused.mean(axis=0)
+        fused -= centre
         targets = windows.targets[windows.present] - self.target_centre.numpy()
-        ridge = 0.01 * len(states) * np.eye(states.shape[1])
-        fit = np.linalg.solve(states.T @ states + ridge, states.T @ targets)
-        fit /= self.target_scale.numpy()
-        self.decoder.set_weights([fit[:-1], fit[-1]])
+        targets /= self.target_scale.numpy()
+        penalty = np.where(np.arange(fused.shape[1]) < joined.shape[1], 1e-3, 0.1) * len(fused)
+        fit = np.linalg.solve(fused.T @ fused + np.diag(penalty), fused.T @ targets)
+        axes = np.linalg.svd(fit, full_matrices=False)[2][: self.state.units]
+        kernel = self.state.kernel.numpy()
+        kernel[:, : len(axes)] = fit @ axes.T
+        self.state.set_weights([kernel, -centre @ kernel])
+        self.decoder.set_weights([np.eye(self.state.units, len(axes)) @ axes, targets.mean(axis=0)])
 
     def scale_to(self, windows: Windows) -> None:
         targets = windows.targets[windows.present]
@@ -110,7 +124,7 @@ class Head(keras.layers.Layer):
         prediction = self.decoder(state)
         if self.decoder_mlp:
             prediction += through(self.decoder_mlp, state)
-        side = through(self.side, fused)
+        side = through(self.side, fused if self.side_shapes_fusion else tf.stop_gradient(fused))
         sigma, shared = tf.split(side[:, 2:], 2, axis=1)
         sigma = tf.nn.softplus(sigma - 2) + 1e-3
         # The offset keeps `shared` off zero, where its gradient vanishes.

@@ -31,7 +31,8 @@ class Problem:
             raise SrlError(
                 f'{dataset.path} has {self.train.present.sum()} windows to train on and '
                 f'{len(self.validation)} to validate on: it needs at least {VALIDATION_EVERY} '
-                f'episodes, each with a target for {window.span_s:g} s up to a scored frame'
+                f'episodes with {window.frames} labelled frames {window.gap_s:g} s apart; '
+                'check the gap and the scored lead time'
             )
         targets = self.train.targets[self.train.present]
         if not np.ptp(targets, axis=0).any():

@@ -52,7 +52,7 @@ def read_table(path: Path, names: Mapping[str, Sequence[str]], required: Sequenc
     try:
         for row in reader:
             number, row = start + 1 + reader.line_num, [cell.strip() for cell in row]
-            if not any(row) or row[0].startswith('#') or list(map(_key, row)) == header:
+            if not any(row) or row[0].startswith('# ') or list(map(_key, row)) == header:
                 continue
             if any(row[len(header) :]):
                 raise SrlError(
