@@ -18,6 +18,10 @@ def srl(*arguments: object) -> Any:
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
 
 
+def launch(*arguments: str) -> None:
+    subprocess.run([*SRL, 'launch', *arguments, 'lockstep:=true', 'log_level:=warn'], check=True)
+
+
 def dataset(scene: object, name: str, throws: int, seed: int) -> Path:
     path = RUNS / 'data' / name
     srl('generate', scene, '-o', path, '--throws', throws, '--seed', seed)

@@ -2,13 +2,13 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
-from common import dataset, srl, table
+from common import dataset, launch, srl, table
 from matplotlib.figure import Figure
 
 HERE = Path(__file__).parent
-COUNTS = (25, 50, 100, 200, 400)
-SEEDS = (0, 1, 2)
+COUNTS = (25, 50, 100, 200)
 
 unlike = HERE / 'unlike.yaml'
 test = dataset(unlike, 'unlike-test', 1000, 63)
@@ -16,23 +16,25 @@ untouched = srl('evaluate', 'default', test)['mean']
 
 rows = []
 with tempfile.TemporaryDirectory() as scratch:
+    bag = Path(scratch, 'bag')
     for count in COUNTS:
-        for seed in SEEDS if count == 100 else SEEDS[:1]:
-            data = dataset(unlike, f'unlike-{count}-{seed}', count, 80 + seed)
-            row = {'throws': count, 'seed': seed}
-            for name, start in (('from nothing', ()), ('fine-tuned', ('--from', 'default'))):
-                model = Path(scratch, f'{name}-{count}-{seed}')
-                found = srl('search', data, '-o', model, '--width', 2, '--seed', seed, *start)
-                row[name] = found['dimension'] and srl('evaluate', model, test)['mean']
-            rows.append(row)
+        # As in a lab, the throws are recorded and imported. Each recording extends the last.
+        launch('record', f'bag:={bag}', f'scene:={unlike}', f'throws:={count}', 'seed:=80')
+        data = Path(scratch, str(count))
+        srl('import', bag, '-o', data)
+        row: dict[str, Any] = {'throws': count}
+        for name, start in (('from nothing', ()), ('fine-tuned', ('--from', 'default'))):
+            model = Path(scratch, f'{name}-{count}')
+            srl('search', data, '-o', model, '--width', 2, *start)
+            row[name] = srl('evaluate', model, test)['mean']
+        rows.append(row | {'ratio': row['fine-tuned'] / row['from nothing']})
 table(rows)
 print(f'The shipped model as it is: {untouched:.3g} u.')
 
 figure = Figure((6, 3.6), layout='constrained')
 axes = figure.subplots()
 for name in ('from nothing', 'fine-tuned'):
-    points = [(row['throws'], row[name]) for row in rows if row['seed'] == 0 and row[name]]
-    axes.plot(*zip(*points, strict=True), 'o-', label=name)
+    axes.plot(COUNTS, [row[name] for row in rows], 'o-', label=name)
 axes.axhline(untouched, color='grey', linestyle='--', label='not fine-tuned')
 axes.set(
     xscale='log', xlabel='throws in the new scene', ylabel='mean test error (u)', ylim=(0, None)

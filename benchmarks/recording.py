@@ -1,20 +1,14 @@
 """Record 300 throws over ROS, import, search and catch; then hold `predict` against the node."""
 
-import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from common import SRL, rate, srl
+from common import launch, rate, srl
 
 from srl_common.stamps import to_seconds
 from srl_training.data.bags import Bag
-
-
-def launch(*arguments: str) -> None:
-    subprocess.run([*SRL, 'launch', *arguments, 'lockstep:=true', 'log_level:=warn'], check=True)
-
 
 with tempfile.TemporaryDirectory() as scratch:
     bag, data, model, live, table = (Path(scratch, name) for name in 'bdmlt')

@@ -34,11 +34,8 @@ class FastPreset(Preset):
     def fit(self, width: int, attempt: int) -> Network:
         rng = self.seed(MAX_WIDTH, attempt)
         start = self.starting_network() if attempt == 0 else None
-        if start is None:
-            network = self._new_network(attempt, rng)
-        else:
-            network = self._carried_over(start)
-        self._train_patches_and_head(network, RATE if start is None else FINE_TUNING_RATE, rng)
+        network = self._carried_over(start) if start else self._new_network(attempt, rng)
+        self._train_patches_and_head(network, FINE_TUNING_RATE if start else RATE, rng)
         return self.probe(network, width, attempt)
 
     def probe(self, widest: Network, width: int, attempt: int) -> Network:

@@ -14,6 +14,8 @@ CELLS_A_SIDE = 3
 
 def across_widths(predictions: np.ndarray, targets: np.ndarray) -> list[dict[str, Any]]:
     """`predictions` is widths × throws × 2. The effect size is Kendall's W, from 0 to 1."""
+    if len(predictions) < 2:
+        return []
     rows = []
     for name, values in _quantities(predictions, targets).items():
         p_value, effect = 1.0, 0.0

@@ -39,15 +39,21 @@ class Experiments:
                 for scene in REFERENCE_SCENES
             }
         if 'paper' in presets:
-            full = lab.search(f'paper-{HARDEST}', HARDEST, preset='paper', tolerance=TOLERANCE)
-            settings = {'preset': 'paper', 'tolerance': TOLERANCE, 'width': full.dimension}
-            self.searches['paper'] = {
-                scene: [
-                    full if scene == HARDEST else lab.search(f'paper-{scene}', scene, **settings)
-                ]
-                for scene in REFERENCE_SCENES
-                if full.dimension or scene == HARDEST
-            }
+            self.searches['paper'] = self._paper_searches()
+
+    def _paper_searches(self) -> dict[str, list[SearchResult]]:
+        def search(scene: str, **settings: Any) -> SearchResult:
+            return self.lab.search(f'paper-{scene}', scene, preset='paper', **settings)
+
+        if not self.lab.plan.paper_in_full:
+            # Any fit meets this tolerance, so training ends at the first check.
+            return {HARDEST: [search(HARDEST, tolerance=100, width=2)]}
+        full = search(HARDEST, tolerance=TOLERANCE)
+        others = [scene for scene in REFERENCE_SCENES if scene != HARDEST and full.dimension]
+        fits = {
+            scene: [search(scene, tolerance=TOLERANCE, width=full.dimension)] for scene in others
+        }
+        return fits | {HARDEST: [full]}
 
     def fast(self, scene: str, seed: int) -> SearchResult:
         return self.lab.search(f'fast-{scene}-{seed}', scene, tolerance=TOLERANCE, seed=seed)
@@ -82,6 +88,8 @@ class Experiments:
     def plateau_rows(self) -> list[Row]:
         runs = {}
         for preset, found in self.found().items():
+            if preset == 'paper' and not self.lab.plan.paper_in_full:
+                continue
             longer = {'effort': PLATEAU_EFFORT} if preset == 'fast' else {}
             settings = {'preset': preset, 'width': found.dimension}
             runs[f'{preset}, to a plateau'] = self.lab.search(

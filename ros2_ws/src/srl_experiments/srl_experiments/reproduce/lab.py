@@ -36,14 +36,17 @@ logger = logging.getLogger(__name__)
 
 
 class Plan(Config):
-    """How large a reproduction is. `minutes` estimates each preset's part on two cores."""
+    """How large a reproduction is. `minutes` estimates each preset's part on two cores.
+
+    Without `paper_in_full`, the paper's network gets one short fit and no bisection.
+    """
 
     train_throws: int = 4000
     test_throws: int = 2000
     catch_throws: int = 500
     seeds: int = 3
     effort: float = 1.0
-    paper_effort: float = 1.0
+    paper_in_full: bool = True
     autoencoder_steps: int = 600
     minutes: dict[str, int] = {'fast': 45, 'paper': 200}  # noqa: RUF012 (pydantic copies defaults)
 
@@ -53,10 +56,10 @@ QUICK = Plan(
     test_throws=100,
     catch_throws=10,
     seeds=1,
-    effort=0.6,
-    paper_effort=0.2,
+    effort=0.8,
+    paper_in_full=False,
     autoencoder_steps=30,
-    minutes={'fast': 5, 'paper': 10},
+    minutes={'fast': 5, 'paper': 4},
 )
 
 
@@ -93,9 +96,7 @@ class Lab:
         if not (out / RESULT).is_file():
             from srl_training.search import search
 
-            paper = settings.get('preset') == 'paper'
-            effort = self.plan.paper_effort if paper else self.plan.effort
-            settings['effort'] = settings.get('effort', 1) * effort
+            settings['effort'] = settings.get('effort', 1) * self.plan.effort
             dataset = self.train_set(scene)
             logger.info('Searching: %s', name)
             with suppress(SearchFailed):

@@ -45,7 +45,7 @@ def reproduce(
         f'Presets run: {", ".join(presets)}.'
     )
     if plan == QUICK:
-        scope += ' This is a quick run: it shows that everything works, and is too small to quote.'
+        scope += " This is a quick run, too small to quote: the paper's network gets one short fit."
     sections = [
         Section("The paper's claims", [OUR_READING, scope], verdicts),
         Section(
@@ -76,7 +76,7 @@ def reproduce(
             [
                 'Across widths, the tests are paired by validation throw, and the effect size is '
                 "Kendall's W. Across state values, test throws are grouped into 3 × 3 cells of the "
-                'state, and it is ε². Both run from 0 to 1. The 5% level is split among the six '
+                'state, and it is ε². Both run from 0 to 1. The 5% level is split among the '
                 'tests of a preset.',
                 'The prediction is a linear function of the state, so it must depend on its '
                 'values. The widths of "fast" share one fit, so they must predict alike.',
