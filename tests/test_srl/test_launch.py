@@ -36,6 +36,8 @@ def test_three_processes_catch_and_a_bag_gives_the_same_predictions_again(tmp_pa
     assert counts['/camera/image_raw'] == counts['/odom'] == counts['/camera/camera_info']
     assert counts['/release'] == counts['/touchdown'] == 3
 
+    assert 'drives to the ball' in cli.refusal('import', bag, '-o', tmp_path / 'data')
+
     summary = cli.figures('predict', 'default', bag, '-o', tmp_path / 'out.csv')
     assert summary['frames'] == counts['/camera/image_raw']
     with (tmp_path / 'out.csv').open() as file:
@@ -119,6 +121,8 @@ def test_a_params_file_overrides_defaults_and_arguments_override_it(tmp_path):
     sim, _, catcher = CatchSim(params_file=str(path), throws=3).nodes()
     assert (sim.parameters['seed'], sim.parameters['throws']) == (5, 3)
     assert catcher.parameters['max_speed'] == 2
+    path.write_text('/left: {catcher: {ros__parameters: {fence: 3}}}')
+    assert CatchSim(params_file=str(path), namespace='left').nodes()[2].parameters['fence'] == 3
     path.write_text('sim: {seed: 5}')
     with pytest.raises(SrlError, match='ros__parameters'):
         CatchSim(params_file=str(path)).nodes()

@@ -74,6 +74,14 @@ def test_a_dry_run_never_publishes_on_cmd_vel(ros):
     assert ros.node.count_publishers('cmd_vel') == 0
 
 
+def test_simulated_time_without_a_clock_moves_nothing(ros):
+    node = ros.start('catcher', enabled=True, use_sim_time=True, max_sped=9)
+    commands = ros.listen(TwistStamped, 'cmd_vel')
+    Rig(ros).feed_until(lambda: len(commands) > 60)
+    assert all(command.twist == Twist() for command in commands)
+    assert 'ignored: max_sped' in ros.stop(node)
+
+
 @pytest.mark.parametrize('speed', ['-1.0', '-1', 'fast'])
 def test_a_bad_parameter_is_one_line(ros, speed):
     node = ros.start('catcher', max_speed=speed)

@@ -77,11 +77,13 @@ def test_an_export_that_predicts_differently_fails(throws, searched):
         check_export(srl.Encoder.load(), trained, problem)
 
 
-def test_forty_throws_are_enough_to_fine_tune(throws, tmp_path):
-    generate(load_scene('distractor'), tmp_path / 'data', 40, seed=12)
+def test_forty_throws_fine_tune_a_model_to_a_ball_of_another_colour(throws, tmp_path):
+    scene = load_scene('objects')
+    scene = scene.replace(ball=scene.ball.replace(color=(0.9, 0.1, 0.9)))
+    generate(scene, tmp_path / 'data', 40, seed=12)
     tuned = srl.search(tmp_path / 'data', out=tmp_path / 'model', width=2, start_from='default')
-    error = evaluate(srl.Encoder.load(tuned.model), throws).errors.mean()
-    assert error < 0.6
+    assert tuned.probes[0].attempts == 1
+    assert tuned.probes[0].errors['mean'] < 0.8
     with pytest.raises(srl.SrlError, match='frame count'):
         srl.search(throws, out=tmp_path / 'other', frames=2, start_from='default')
 

@@ -44,6 +44,7 @@ class Launch(Config):
     log_level: Literal['debug', 'info', 'warn', 'error', 'fatal'] = Field(
         'info', description='Log level of the nodes.'
     )
+    use_sim_time: bool = Field(True, description='Take the time from /clock.')
 
     def nodes(self) -> list[NodeSpec]:
         """Check the arguments, so that a bad one stops the launch before any node starts."""
@@ -64,17 +65,24 @@ class Launch(Config):
     def _from_file(self, name: str) -> dict[str, Any]:
         if not self.params_file:
             return {}
-        sections = read_yaml(Path(self.params_file))
-        full_name = f'{self.namespace.strip("/").lower()}/{name}'.strip('/')
+        sections = _sections(read_yaml(Path(self.params_file)), self.params_file)
+        full_name = f'{self.namespace.strip("/").lower()}/{name}'
         parameters: dict[str, Any] = {}
-        for key in ('/**', name, f'/**/{name}', f'/{name}', full_name, f'/{full_name}'):
-            section = sections.get(key, {'ros__parameters': {}})
-            if not isinstance(section, dict) or not isinstance(
-                section.get('ros__parameters'), dict
-            ):
-                raise SrlError(f'{self.params_file}: {key} needs a "ros__parameters:" section')
-            parameters |= section['ros__parameters']
+        for key in ('**', name, f'**/{name}', full_name):
+            parameters |= sections.get(key, {})
         return parameters
+
+
+def _sections(tree: Any, origin: str, prefix: str = '') -> dict[str, dict[str, Any]]:
+    """The parameters in a ROS parameter file, by node name without its leading slash."""
+    if not isinstance(tree, dict):
+        raise SrlError(f'{origin}: {prefix} belongs in a "ros__parameters:" section of a node')
+    if prefix and isinstance(tree.get('ros__parameters'), dict):
+        return {prefix: tree['ros__parameters']}
+    sections = {}
+    for key, branch in tree.items():
+        sections |= _sections(branch, origin, f'{prefix}/{key.strip("/")}'.lstrip('/'))
+    return sections
 
 
 class _Simulated(Launch):
@@ -101,12 +109,12 @@ class CatchSim(_Simulated):
         arguments = ('scene', 'seed', 'throws', 'gui', 'lockstep', 'result_file')
         listeners = 'encoder,catcher' + ',recorder' * bool(self.record)
         sim = self.node('sim', *arguments, wait_for=listeners)
-        encoder = self.node('encoder', 'model', 'lockstep', use_sim_time=True)
+        encoder = self.node('encoder', 'model', 'lockstep', 'use_sim_time')
         scene = load_scene(sim.parameters['scene'])
         check_model(encoder.parameters['model'], scene)
         limits = limits_for(scene).model_dump()
         catcher = self.node(
-            'catcher', 'lockstep', use_sim_time=True, enabled=True, use_tf2=False, **limits
+            'catcher', 'lockstep', 'use_sim_time', enabled=True, use_tf2=False, **limits
         )
         return [sim, encoder, catcher, *self.recorder(self.record)]
 
@@ -125,6 +133,7 @@ class CatchReal(Launch):
     drive: Literal['holonomic', 'differential'] = Field(
         'holonomic', description='The kind of base.'
     )
+    metres_per_unit: float = Field(0.0, ge=0, description="The model's unit, if it isn't metres.")
     dry_run: bool = Field(False, description='Publish on cmd_vel_dry_run, never on cmd_vel.')
     use_sim_time: bool = Field(False, description='Take the time from /clock.')
 
@@ -138,9 +147,11 @@ class CatchReal(Launch):
         catcher = self.node('catcher', 'stamped_cmd_vel', 'drive', 'dry_run', 'use_sim_time')
         catcher.remappings = {'odom': self.odom, 'cmd_vel': self.cmd_vel}
         unit = ModelFolder(self.model).landing_unit(catcher.parameters.get('field_frame', 'field'))
+        if self.metres_per_unit:
+            catcher.parameters['metres_per_unit'] = self.metres_per_unit
         if unit != 'm' and 'metres_per_unit' not in catcher.parameters:
             raise SrlError(
-                f'{self.model} predicts in {unit!r}: set metres_per_unit in a params_file'
+                f'{self.model} predicts in {unit!r}: give its size with metres_per_unit:='
             )
         encoder.respawn = True
         return [encoder, catcher]
@@ -190,7 +201,7 @@ class Replay(Launch):
         listeners = 'encoder' + ',recorder' * bool(self.record)
         player = self.node('player', 'bag', 'topic', 'lockstep', wait_for=listeners)
         encoder = self.node(
-            'encoder', 'model', 'lockstep', use_sim_time=True, reliable=True, compressed=compressed
+            'encoder', 'model', 'lockstep', 'use_sim_time', reliable=True, compressed=compressed
         )
         ModelFolder(encoder.parameters['model']).verify()
         return [player, encoder, *self.recorder(self.record)]

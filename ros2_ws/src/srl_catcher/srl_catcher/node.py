@@ -1,6 +1,7 @@
 """The catcher as a ROS node: landing estimates and odometry in, velocity commands out."""
 
 import math
+import time
 from importlib.util import find_spec
 from typing import Any
 
@@ -21,6 +22,7 @@ from srl_common.ros import LOSSLESS, Acknowledger, SrlNode, run_node, sensor_qos
 
 COMMAND_PERIOD_S = 0.02
 MARKER_PERIOD_S = 0.1
+CLOCK_STALL_S = 0.25
 
 
 class Parameters(Limits):
@@ -44,6 +46,7 @@ class CatcherNode(SrlNode):
         self._enabled = settings.enabled
         self._odometry_frame, self._base_frame = 'odom', 'base_link'
         self._fault = ''
+        self._clock_s = self._ticked_s = 0.0
         self._transforms: Any = None
         if settings.use_tf2 and find_spec('tf2_ros'):
             import tf2_ros
@@ -115,7 +118,12 @@ class CatcherNode(SrlNode):
         self._acknowledge(message.header.stamp)
 
     def _drive(self) -> None:
-        command = self._controller.command(self.now_s())
+        now_s = self.now_s()
+        if now_s != self._clock_s:
+            self._clock_s, self._ticked_s = now_s, time.monotonic()
+        # On a clock that stands still, as with use_sim_time and no /clock, nothing would go stale.
+        stalled = not now_s or time.monotonic() - self._ticked_s > CLOCK_STALL_S
+        command = STOP if stalled else self._controller.command(now_s)
         # A disabled catcher is silent, which leaves the base to teleoperation.
         if self._enabled:
             self._publish(command)
@@ -156,6 +164,8 @@ class CatcherNode(SrlNode):
         values = {'enabled': self._enabled, 'dry_run': self._settings.dry_run, 'state': state.value}
         if self._fault:
             return DiagnosticStatus.ERROR, self._fault, values
+        if not self._clock_s:
+            return DiagnosticStatus.ERROR, 'use_sim_time is set, but there is no /clock', values
         if not self._enabled:
             return DiagnosticStatus.WARN, 'disabled', values
         fine = state in (State.DRIVING, State.NO_ESTIMATE)

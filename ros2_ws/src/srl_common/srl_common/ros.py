@@ -67,6 +67,9 @@ class SrlNode(Node):
             except rclpy.exceptions.InvalidParameterValueException:
                 raise SrlError(f'parameter {name} must lie between {low} and {high}') from None
             values[name] = str(value) if schema['type'] == 'string' else value
+        # Not an error: a wildcard section may hold other nodes' parameters.
+        if unknown := [name for name in self._parameter_overrides if not self.has_parameter(name)]:
+            self.get_logger().warning(f'Unknown parameters are ignored: {", ".join(unknown)}')
         return kind.parse(values, 'parameter')
 
     def now_s(self) -> float:

@@ -1,5 +1,6 @@
 """The fast preset: train one small network in stages, then refit only its head for each probe."""
 
+import logging
 from functools import cached_property
 from typing import Any
 
@@ -14,10 +15,11 @@ from srl_training.keypoints import KeypointTrunk, Locator
 from srl_training.narrowing import narrow
 from srl_training.network import Network, in_batches
 from srl_training.preset import Preset
-from srl_training.screening import telling_colors
+from srl_training.screening import held_out_error, telling_colors
 from srl_training.settings import MAX_WIDTH
 
 MAX_KEYPOINTS = 4
+MAX_BLINDNESS = 0.5
 # The locator trains on this many windows at most, so that memory doesn't grow with the dataset.
 LOCATOR_WINDOWS = 3000
 SCREENING_WINDOWS = 800
@@ -25,6 +27,8 @@ SCREENING_WINDOWS = 800
 # and the head together, the head alone.
 POLISH_STEPS, SEEK_STEPS, PATCH_STEPS, HEAD_STEPS = 100, 600, 700, 4000
 RATE, FINE_TUNING_RATE = 5e-3, 5e-4
+
+logger = logging.getLogger(__name__)
 
 
 class FastPreset(Preset):
@@ -34,8 +38,9 @@ class FastPreset(Preset):
     def fit(self, width: int, attempt: int) -> Network:
         rng = self.seed(MAX_WIDTH, attempt)
         start = self.starting_network() if attempt == 0 else None
-        network = self._carried_over(start) if start else self._new_network(attempt, rng)
-        self._train_patches_and_head(network, FINE_TUNING_RATE if start else RATE, rng)
+        carried = self._carried_over(start, rng) if start else None
+        network = carried or self._new_network(attempt, rng)
+        self._train_patches_and_head(network, FINE_TUNING_RATE if carried else RATE, rng)
         return self.probe(network, width, attempt)
 
     def probe(self, widest: Network, width: int, attempt: int) -> Network:
@@ -79,8 +84,17 @@ class FastPreset(Preset):
         network.head.adapt(self._features(trunk, train), train)
         return network
 
-    def _carried_over(self, start: Network) -> Network:
-        """The trunk and the fusion of `start`, under a state fitted to this dataset."""
+    def _carried_over(self, start: Network, rng: np.random.Generator) -> Network | None:
+        """The trunk and the fusion of `start`, under a state fitted to this dataset.
+
+        None if the dataset needs keypoints of another kind.
+        """
+        if self._blindness(start.trunk) > MAX_BLINDNESS:
+            logger.info('The model to start from hardly sees the object: finding it anew.')
+            fresh = self._new_network(0, rng)
+            if fresh.architecture.compact != start.architecture.compact:
+                return None
+            start.trunk = fresh.trunk
         shape = self.architecture(MAX_WIDTH).replace(compact=start.architecture.compact)
         network = self._narrow(start, shape.replace(decoder='linear'))
         train = self._windows[0]
@@ -89,6 +103,14 @@ class FastPreset(Preset):
         # A few throws hold few examples of no flight, which would bend the fusion to fit them.
         network.head.side_shapes_fusion = False
         return network
+
+    def _blindness(self, trunk: KeypointTrunk) -> float:
+        """The error of a linear fit on the trunk's features, as a share of a constant's."""
+        train = self._windows[0][self._windows[0].present]
+        sample = train[_spread(len(train), SCREENING_WINDOWS)]
+        ones = np.ones((len(sample), 1))
+        inputs = np.hstack([ones, self._features(trunk, sample).reshape(len(sample), -1)])
+        return held_out_error(inputs, sample.targets) / held_out_error(ones, sample.targets)
 
     def _train_locator(self, locator: Locator, rng: np.random.Generator) -> tuple[bool, ...]:
         """Train with a head of its own; return which keypoints came out compact."""

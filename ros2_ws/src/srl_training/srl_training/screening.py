@@ -20,10 +20,10 @@ def telling_colors(frames: np.ndarray, windows: Windows, most: int) -> list[np.n
     tracks = tracks.reshape(len(windows), -1, len(colors), 2).transpose(2, 0, 1, 3)
     tracks = tracks.reshape(len(colors), len(windows), -1)
     inputs = np.ones((len(windows), 1))
-    error = _held_out_error(inputs, windows.targets)
+    error = held_out_error(inputs, windows.targets)
     chosen: list[np.ndarray] = []
     while len(chosen) < most:
-        errors = [_held_out_error(np.hstack([inputs, track]), windows.targets) for track in tracks]
+        errors = [held_out_error(np.hstack([inputs, track]), windows.targets) for track in tracks]
         best = int(np.argmin(errors))
         if errors[best] >= error * (1 - MIN_GAIN):
             break
@@ -52,7 +52,7 @@ def _color_centroids(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centroids, colors / np.maximum(seen, 1)[:, None]
 
 
-def _held_out_error(inputs: np.ndarray, targets: np.ndarray) -> float:
+def held_out_error(inputs: np.ndarray, targets: np.ndarray) -> float:
     """The mean leave-one-out distance of a least-squares fit."""
     solver = np.linalg.solve(inputs.T @ inputs + 1e-6 * np.eye(inputs.shape[1]), inputs.T)
     leverage = np.einsum('ij,ji->i', inputs, solver)

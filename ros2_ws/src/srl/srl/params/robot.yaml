@@ -4,7 +4,6 @@ catcher:
     max_speed: 0.3
     max_acceleration: 0.5
     fence: 1.0
-    metres_per_unit: 1.0
     # The field's pose in the odometry frame. Used where tf2 is not installed, or use_tf2 is false.
     use_tf2: true
     field_x: 0.0

@@ -174,20 +174,30 @@ class LandingLabeller(Labeller):
             for cut in run if len(stamps_s) else ():
                 places = [np.interp(cut.touchdown_s, stamps_s, axis) for axis in positions.T[:2]]
                 if np.isfinite(places).all():
-                    robots.append([1, *places])
+                    robots.append(places)
                     landings.append(cut.targets[0])
-        count = len(robots)
-        if count < 5 or not np.var(landings, axis=0).any():
-            return
-        misses = landings - np.array(robots) @ np.linalg.lstsq(robots, landings, rcond=None)[0]
-        explained = 1 - misses.var(axis=0).sum() / np.var(landings, axis=0).sum()
-        # The share that chance explains follows a beta distribution.
-        if explained > 0.1 and stats.beta.sf(explained, 2, count - 3) < 1e-3:
+        if explained := _chasing(np.array(robots), np.array(landings)):
             raise SrlError(
                 f'in {self.recording.path} the robot drives to the ball ({topic} explains '
                 f'{explained:.0%} of the landing points), so a model would learn to watch the '
                 'robot: record with it moving on its own, or pass --allow-chasing'
             )
+
+
+def _chasing(robots: np.ndarray, landings: np.ndarray) -> float:
+    """The share of the landing points' variance that the robot explains, if not by chance."""
+    count = len(robots)
+    if count < 2 or not (variance := landings.var(axis=0).sum()):
+        return 0.0
+    # Few throws can show only a robot that is right at the landing points.
+    if (at_the_point := 1 - ((robots - landings) ** 2).sum(axis=1).mean() / variance) > 0.9:
+        return at_the_point
+    inputs = np.column_stack([np.ones(count), robots])
+    misses = landings - inputs @ np.linalg.lstsq(inputs, landings, rcond=None)[0]
+    explained = 1 - misses.var(axis=0).sum() / variance
+    # The share that chance explains follows a beta distribution.
+    significant = count > 4 and stats.beta.sf(explained, 2, count - 3) < 1e-3
+    return explained if significant and explained > 0.1 else 0.0
 
 
 def _with_releases(tosses: list[Toss], releases_s: np.ndarray) -> list[Toss]:
