@@ -1,22 +1,20 @@
 """Record 300 throws over ROS, import, search and catch; then hold `predict` against the node."""
 
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from common import launch, rate, srl
+from common import RUNS, launch, rate, srl
 
 from srl_common.stamps import to_seconds
 from srl_training.data.bags import Bag
 
 with tempfile.TemporaryDirectory() as scratch:
-    bag, data, model, live, table = (Path(scratch, name) for name in 'bdmlt')
-    started_s = time.perf_counter()
+    bag = RUNS / 'recorded-bag'
+    data, model, live, table = (Path(scratch, name) for name in 'dmlt')
     launch('record', f'bag:={bag}', 'throws:=300', 'seed:=31')
-    print(f'Recorded in {time.perf_counter() - started_s:.0f} s.')
     print('Imported:', srl('import', bag, '-o', data)['sources'][str(bag)])
-    found = srl('search', data, '-o', model, '--tolerance', 3)
+    found = srl('search', data, '-o', model)
     print(f'Width {found["dimension"]} in {found["seconds"]:.0f} s.')
     loop = srl('catch', '--model', model, '--throws', 200, '--seed', 32, '--no-baselines')
     print(f'Caught {rate(loop)} of 200; mean error {loop["error"]["mean"]:.3f} u.')

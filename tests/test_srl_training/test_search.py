@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 import shutil
@@ -118,6 +119,16 @@ def test_an_mlp_decoder_follows_a_curve_with_one_number(tmp_path):
 
     dataset = dots(tmp_path / 'data', arc)
     assert srl.search(dataset, 0.15, tmp_path / 'model', decoder='mlp', effort=0.5).dimension == 1
+
+
+def test_without_a_tolerance_a_few_wild_labels_do_not_pass_a_useless_width(tmp_path):
+    count = itertools.count()
+
+    def mostly_the_place(place, velocity, rng):
+        return place + 30 * (next(count) % 13 == 0)
+
+    dataset = dots(tmp_path / 'data', mostly_the_place)
+    assert srl.search(dataset, out=tmp_path / 'model', effort=0.3).dimension == 2
 
 
 def test_a_failed_fit_is_restarted_and_never_blamed_on_the_width(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from srl_training.data.windows import Windows
-from srl_training.fitting import HeadTrainer, Trainer, batches, compiled, one_cycle
+from srl_training.fitting import WEIGHT_DECAY, HeadTrainer, Trainer, batches, compiled, one_cycle
 from srl_training.head import DifferenceFusion, Head
 from srl_training.keypoints import KeypointTrunk, Locator
 from srl_training.narrowing import narrow
@@ -20,6 +20,7 @@ from srl_training.settings import MAX_WIDTH
 
 MAX_KEYPOINTS = 4
 MAX_BLINDNESS = 0.5
+MANY_THROWS = 2000
 # The locator trains on this many windows at most, so that memory doesn't grow with the dataset.
 LOCATOR_WINDOWS = 3000
 SCREENING_WINDOWS = 800
@@ -40,7 +41,9 @@ class FastPreset(Preset):
         start = self.starting_network() if attempt == 0 else None
         carried = self._carried_over(start, rng) if start else None
         network = carried or self._new_network(attempt, rng)
-        self._train_patches_and_head(network, FINE_TUNING_RATE if carried else RATE, rng)
+        # The fewer the throws, the sooner a new head learns them by heart.
+        decay = WEIGHT_DECAY if carried else float(np.clip(40 / self._throws, WEIGHT_DECAY, 0.5))
+        self._train_patches_and_head(network, FINE_TUNING_RATE if carried else RATE, decay, rng)
         return self.probe(network, width, attempt)
 
     def probe(self, widest: Network, width: int, attempt: int) -> Network:
@@ -134,10 +137,10 @@ class FastPreset(Preset):
         return locator.compact(describe())
 
     def _train_patches_and_head(
-        self, network: Network, rate: float, rng: np.random.Generator
+        self, network: Network, rate: float, decay: float, rng: np.random.Generator
     ) -> None:
         trunk, train = network.trunk, self._windows[0]
-        head_trainer = HeadTrainer(network.head)
+        head_trainer = HeadTrainer(network.head, decay)
         if trunk.gauges:
             steps = self._steps(HEAD_STEPS // 5)
             head_trainer.fit(self._features(trunk, train), train, steps, rate, rng)
@@ -148,7 +151,13 @@ class FastPreset(Preset):
             )
             rates = one_cycle(rate, self._steps(PATCH_STEPS))
             _run(trainer, batches(train, 96, rng), rates, 'Measuring keypoints')
-        head_trainer.fit(self._features(trunk, train), train, self._steps(HEAD_STEPS), rate, rng)
+        features = self._features(trunk, train)
+        if trunk.gauges and self._throws < MANY_THROWS:
+            # Few throws show too few occlusions to learn from, so some are made up.
+            rows = rng.integers(len(train), size=len(train) // 12)
+            features = np.concatenate([features, trunk.half_hide(features[rows], rng)])
+            train = train[np.concatenate([np.arange(len(train)), rows])]
+        head_trainer.fit(features, train, self._steps(HEAD_STEPS), rate, rng)
 
     def _narrow(self, source: Network, architecture: Any) -> Network:
         train = self._windows[0]
@@ -162,8 +171,7 @@ class FastPreset(Preset):
 
     def _steps(self, steps: int) -> int:
         """Small datasets are learned in fewer steps, and only overfitted in more."""
-        throws = len(np.unique(self.problem.train.episode))
-        share = np.clip(np.sqrt(max(throws, len(self.problem.train) / 20) / 3000), 0.3, 1)
+        share = np.clip(np.sqrt(max(self._throws, len(self.problem.train) / 20) / 3000), 0.3, 1)
         return max(round(steps * share * self.problem.settings.effort), 1)
 
     def _features(self, trunk: KeypointTrunk, windows: Windows) -> np.ndarray:
@@ -184,6 +192,10 @@ class FastPreset(Preset):
             self._parts = [np.concatenate(column) for column in zip(*parts, strict=True)]
             self._cached_for = trunk
         return self._parts
+
+    @cached_property
+    def _throws(self) -> int:
+        return len(np.unique(self.problem.train.episode))
 
     @cached_property
     def _frames(self) -> np.ndarray:

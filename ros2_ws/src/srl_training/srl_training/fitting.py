@@ -11,6 +11,7 @@ from srl_training.framework import keras, tf
 from srl_training.head import Head
 
 HEAD_BATCH = 256
+WEIGHT_DECAY = 0.02
 HEAD_CHUNK_STEPS = 100
 # Where a target can be absent, this many windows of each batch are cut and joined to the end of
 # another, as examples of none: a ball that appears, vanishes or jumps is not in flight.
@@ -110,8 +111,8 @@ class Trainer:
 class HeadTrainer:
     """Trains a head alone on cached features, many steps in each call of one XLA loop."""
 
-    def __init__(self, head: Head) -> None:
-        descend = _Descent(head.trainable_variables, weight_decay=0.02)
+    def __init__(self, head: Head, weight_decay: float = WEIGHT_DECAY) -> None:
+        descend = _Descent(head.trainable_variables, weight_decay)
 
         def run(columns: Any, rates: Any) -> None:
             def step(index: Any) -> Any:

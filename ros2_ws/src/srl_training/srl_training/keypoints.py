@@ -102,6 +102,18 @@ class KeypointTrunk(keras.layers.Layer):
         sizes = [EXACT_FEATURES] * len(self._compact) + [ROUGH_FEATURES] * len(self._wide)
         return tuple(np.cumsum([0, *sizes[:-1]]).tolist())
 
+    def half_hide(self, window_features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The windows as they would be with the compact keypoints partly covered in one frame."""
+        hidden, count = window_features.copy(), len(window_features)
+        rows, instants = np.arange(count), rng.integers(hidden.shape[1], size=count)
+        for column in self.keypoint_columns[: len(self.gauges)]:
+            left = rng.uniform(0.15, 0.9, (count, 1))
+            radius = hidden[rows, instants, column + 2, None] / self.locator.size_px
+            shift = rng.normal(size=(count, 2)) * radius * (1 - left)
+            hidden[rows, instants, column : column + 2] += shift
+            hidden[rows, instants, column + 2] *= left[:, 0]
+        return hidden
+
     def cut(self, frames: Any) -> list[Any]:
         """A patch and its centre for each compact keypoint, then a description of each wide one."""
         size_px, cells, side = self.locator.size_px, self.locator.cells, PATCH_PX + 2

@@ -110,7 +110,7 @@ class SearchFailed(SrlError):
             ),
             'no width passes': (
                 f'width {last.width} reaches {last.bound:.3g}, over the tolerance of '
-                f'{result.tolerance:.3g}: add data, or raise --tolerance or --effort'
+                f'{result.tolerance:.3g}: add data, or relax --tolerance or --statistic'
             ),
             'training failed': (
                 f'width {last.width} can hold the whole target, yet {last.attempts} fits missed '

@@ -127,6 +127,9 @@ class _Search:
             errors = problem.errors(predictions)
             bound, learned = problem.judge.bound(errors), problem.beats_constant(errors)
             within = preset.tolerance is None or bound <= preset.tolerance
+            if self._probes and problem.settings.tolerance is None:
+                # A few wild misses can lift the widest model's bound to that of a useless width.
+                within &= errors.mean() <= self._probes[0].errors['mean'] * (1 + RELATIVE_TOLERANCE)
             fits.append((not learned, bound, attempt, network, predictions, within))
             if (learned and within) or (learned and not self._cannot_be_too_small(width)):
                 break
