@@ -65,9 +65,7 @@ class FastPreset(Preset):
 
     def _new_network(self, attempt: int, rng: np.random.Generator) -> Network:
         """Later attempts add keypoints that start at random; the last trusts no colour."""
-        halved, windows = self._locator_sample
-        screened, sample = windows[_spread(len(windows), SCREENING_WINDOWS)].compact()
-        colors = telling_colors(halved[screened], sample, MAX_KEYPOINTS) if attempt < 2 else []
+        colors = self._colors if attempt < 2 else []
         keypoints = len(colors) if colors and attempt == 0 else min(len(colors) + 2, MAX_KEYPOINTS)
         locator = Locator(keypoints, self.problem.window.size_px)
         for index, color in enumerate(colors):
@@ -117,7 +115,7 @@ class FastPreset(Preset):
 
     def _train_locator(self, locator: Locator, rng: np.random.Generator) -> tuple[bool, ...]:
         """Train with a head of its own; return which keypoints came out compact."""
-        halved, windows = self._locator_sample
+        _, halved, windows = self._locator_sample
         frames, sample = windows[_spread(len(windows), 300)].compact()
         encode = compiled(locator)
 
@@ -194,6 +192,15 @@ class FastPreset(Preset):
         return self._parts
 
     @cached_property
+    def _colors(self) -> list[np.ndarray]:
+        """At half size a tiny object blends into its background, so full frames are tried next."""
+        frames, halved, windows = self._locator_sample
+        rows, sample = windows[_spread(len(windows), SCREENING_WINDOWS)].compact()
+        return telling_colors(halved[rows], sample, MAX_KEYPOINTS) or telling_colors(
+            self.problem.dataset.frames(frames[rows]), sample, MAX_KEYPOINTS
+        )
+
+    @cached_property
     def _throws(self) -> int:
         return len(np.unique(self.problem.train.episode))
 
@@ -207,7 +214,8 @@ class FastPreset(Preset):
         return [part.among(self._frames) for part in (self.problem.train, self.problem.validation)]
 
     @cached_property
-    def _locator_sample(self) -> tuple[np.ndarray, Windows]:
+    def _locator_sample(self) -> tuple[np.ndarray, np.ndarray, Windows]:
+        """Some frames by their indices and at half size, and the windows among them."""
         train = self.problem.train[self.problem.train.present]
         frames, windows = train[_spread(len(train), LOCATOR_WINDOWS)].compact()
         half = self.problem.window.size_px // 2
@@ -216,7 +224,7 @@ class FastPreset(Preset):
             for part in self.problem.dataset.iter_frames(frames)
             for frame in part
         ]
-        return np.array(halved), windows
+        return frames, np.array(halved), windows
 
 
 def _spread(count: int, most: int) -> np.ndarray:

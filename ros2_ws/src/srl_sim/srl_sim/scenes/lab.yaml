@@ -15,9 +15,9 @@ ball:
   flight_s: [0.9, 1.1]
 camera:
   position: [2.6, -2.6, 2.4]
-  look_at: [0, 0, 0.9]
+  look_at: [0, 0, 0.7]
   up: [0, 0, 1]
-  fov_deg: 56
+  fov_deg: 42
   rate_hz: 60
 robot:
   max_speed: 3.0
