@@ -1,4 +1,7 @@
+import itertools
+
 import cv2
+import hypothesis
 import numpy as np
 import pytest
 from hypothesis import given
@@ -65,6 +68,21 @@ def test_a_touchdown_topic_labels_each_flight(imported):
     assert account['messages_read'] == {'/camera': 1440, '/touchdown': 12, '/release': 12}
     assert account['frames_kept'] + sum(account['left_out'].values()) == 1440
     assert cv2.imread(str(dataset.path / 'contact-sheet.png')).std() > 10
+
+
+@hypothesis.settings(max_examples=15)
+@given(st.lists(st.tuples(st.integers(1, 70), st.integers(25, 60)), min_size=2, max_size=4))
+def test_no_frame_is_in_two_throws_even_with_events_right_on_frames(tmp_path_factory, spans):
+    times_s = 1 + np.cumsum(spans) / 30
+    topics = itertools.cycle(['/release', '/touchdown'])
+    events = [(next(topics), make.point(at_s, 0, 0)) for at_s in times_s]
+    folder = tmp_path_factory.mktemp('halfway')
+    bag = make.write_bag(folder / 'bag', make.in_order(make.camera(times_s[-1], 1), events))
+    import_sources([bag], folder / 'data', ImportSettings(size=32), False, False)
+    dataset = Dataset(folder / 'data')
+    assert len(dataset) == len(spans)
+    assert (np.diff(dataset.stamps_s) > 0).all()
+    assert_frames_match_stamps(dataset, 1)
 
 
 def test_without_releases_only_the_stated_flight_is_labelled(imported):

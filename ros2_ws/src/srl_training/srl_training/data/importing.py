@@ -133,6 +133,7 @@ class _Import:
         shots = {
             shot for part in todo.values() for n in part for shot in self._cuts[n].shots.tolist()
         }
+        assert len(shots) == sum(len(self._cuts[n].shots) for part in todo.values() for n in part)
         frames = self._prepared(shots)
         for piece, part in tqdm(todo.items(), 'Importing', disable=None):
             episodes = (self._episode(number, frames) for number in part)

@@ -131,7 +131,7 @@ class LandingLabeller(Labeller):
         # A throw with one end unknown could fill all the time up to its neighbour.
         earlier_s = np.array([-np.inf, *(toss.touchdown_s for toss in tosses[:-1])])
         later_s = np.array([*starts_s[1:], np.inf])
-        cuts = []
+        cuts, taken = [], 0
         for toss, start_s, before_s, after_s in zip(
             tosses, starts_s, earlier_s, later_s, strict=False
         ):
@@ -148,7 +148,9 @@ class LandingLabeller(Labeller):
             released = math.isfinite(toss.release_s)
             lead_in_s = np.nan_to_num(min((start_s - before_s) / 2, MARGIN_S)) if released else 0
             lead_out_s = np.nan_to_num(np.clip((after_s - end_s) / 2, 0, MARGIN_S))
-            part = slice(*stamps_s.searchsorted([start_s - lead_in_s, end_s + lead_out_s + 1e-6]))
+            first, stop = stamps_s.searchsorted([start_s - lead_in_s, end_s + lead_out_s + 1e-6])
+            # A frame exactly halfway between two throws goes to the earlier one alone.
+            part, taken = slice(max(first, taken), stop), stop
             times_s = stamps_s[part]
             flying = (times_s >= start_s) & (times_s <= end_s)
             if reason := self._unusable(times_s[flying].tolist(), window):
