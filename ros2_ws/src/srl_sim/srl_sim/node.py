@@ -93,6 +93,7 @@ class SimNode(SrlNode):
         return 0.0
 
     def close(self) -> None:
+        self._world.close()
         score = self._simulation.score
         if not self._settings.wander:
             print(f'Caught {score.caught} of {score.throws} throws.', flush=True)

@@ -42,13 +42,14 @@ class Contact(Enum):
 class World:
     """One scene in a PyBullet client of its own. `base` is the robot; set its command to drive."""
 
-    def __init__(self, scene: Scene, gui: bool = False) -> None:
+    def __init__(self, scene: Scene, gui: bool = False, is_window: bool = False) -> None:
+        self._window: World | None = None
         self.scene = scene
         self.camera = Pinhole(scene)
         self.base = Base(scene.robot)
         self.first_contact: Contact | None = None
         with silenced():
-            self._bullet = BulletClient(pybullet.GUI if gui else pybullet.DIRECT)
+            self._bullet = BulletClient(pybullet.GUI if is_window else pybullet.DIRECT)
         self._client = self._bullet._client
         self._bullet.setGravity(0, 0, -scene.gravity)
         self._bullet.setPhysicsEngineParameter(deterministicOverlappingPairs=True)
@@ -76,12 +77,22 @@ class World:
         self._paint(self._floor, (0, 0, 0))
         self._shows_floor = self._render_region(self.camera.whole)[..., 0] == 0
         self._paint(self._floor, scene.floor_color)
+        if is_window:
+            self._bullet.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, False)
+        # In a client with a window, every render waits for the screen. So a twin shows the poses.
+        self._window = World(scene, is_window=True) if gui else None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._bullet.disconnect()
+        self.close()
+
+    def close(self) -> None:
+        if self._window:
+            self._window.close()
+        with silenced():
+            self._bullet.disconnect()
 
     def arrange(self, throw: Throw) -> None:
         """Take the balls away, and lay out the floor and the objects for `throw`."""
@@ -175,6 +186,9 @@ class World:
     def render(self, whole: bool = False) -> np.ndarray:
         """The camera's RGB picture. Only what moves is drawn anew, unless `whole` is set."""
         self._move_robot()
+        if self._window:
+            for body in range(self._bullet.getNumBodies()):
+                self._window._move(body, *self._bullet.getBasePositionAndOrientation(body))
         robot = self.scene.robot
         reach = robot.basket_radius * 1.1
         boxes = [(self._position(self._basket), np.array([reach, reach, robot.rim_height]))]
@@ -257,6 +271,8 @@ class World:
 
     def _paint(self, body: int, color: Color) -> None:
         self._bullet.changeVisualShape(body, -1, rgbaColor=(*color, 1), specularColor=(0, 0, 0))
+        if self._window:
+            self._window._paint(body, color)
 
     def _add_body(
         self, collision: int, visual: int, color: Color, group: int, mask: int, mass: float = 0

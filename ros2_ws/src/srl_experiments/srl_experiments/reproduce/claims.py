@@ -38,6 +38,9 @@ def verdicts(
     for preset in experiments.searches:
         own = [row for row in main if row['preset'] == preset]
         found = experiments.found().get(preset)
+        if preset == 'paper' and not experiments.lab.plan.paper_in_full:
+            rows.append(_verdict('(a) to (d)', preset, None, 'One short fit says nothing of them.'))
+            continue
         if found is None:
             rows.append(_verdict('(a) to (d)', preset, None, f'No state was found in {HARDEST}.'))
             continue

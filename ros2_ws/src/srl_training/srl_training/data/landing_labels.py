@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from srl_common.errors import SrlError
 from srl_common.task import Task, Window, landing_task
@@ -198,7 +198,7 @@ def _chasing(robots: np.ndarray, landings: np.ndarray) -> float:
     misses = landings - inputs @ np.linalg.lstsq(inputs, landings, rcond=None)[0]
     explained = 1 - misses.var(axis=0).sum() / variance
     # The share that chance explains follows a beta distribution.
-    significant = count > 4 and stats.beta.sf(explained, 2, count - 3) < 1e-3
+    significant = count > 4 and special.betaincc(2, count - 3, explained) < 1e-3
     return explained if significant and explained > 0.1 else 0.0
 
 
