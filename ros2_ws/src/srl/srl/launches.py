@@ -79,7 +79,7 @@ def _sections(tree: Any, origin: str, prefix: str = '') -> dict[str, dict[str, A
         raise SrlError(f'{origin}: {prefix} belongs in a "ros__parameters:" section of a node')
     if prefix and isinstance(tree.get('ros__parameters'), dict):
         return {prefix: tree['ros__parameters']}
-    sections = {}
+    sections: dict[str, dict[str, Any]] = {}
     for key, branch in tree.items():
         sections |= _sections(branch, origin, f'{prefix}/{key.strip("/")}'.lstrip('/'))
     return sections
