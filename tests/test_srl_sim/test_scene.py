@@ -50,6 +50,11 @@ def test_files_as_people_save_them_read_the_same(tmp_path, content):
         ('ball:\n\tdiameter: 1', 'line 2'),
         ('', 'key: value'),
         ('name: ' + '[' * 5000, 'nested over 16'),
+        ('base: &a [*a]', 'itself'),
+        (
+            'k0: &k0 1\n' + ''.join(f'k{n + 1}: &k{n + 1} [*k{n}, *k{n}]\n' for n in range(60)),
+            'values',
+        ),
         ('#' * 100_000, 'limit'),
         ('name: !!python/object/apply:os.getcwd []', 'line 1'),
         (b'name: caf\xe9', 'UTF-8'),

@@ -1,5 +1,7 @@
 """Reading YAML that people typed, within limits that keep a mistake from hanging the program."""
 
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +11,28 @@ from srl_common.errors import SrlError
 
 MAX_BYTES = 65_536
 MAX_DEPTH = 16
+MAX_VALUES = 20_000
 
 
 class _Loader(yaml.SafeLoader):
     """Reads keys in any letter case, and refuses what would silently lose a value."""
 
-    depth = 0
+    depth = values = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         mark = self.peek_event().start_mark
         if self.depth >= MAX_DEPTH:
             raise yaml.MarkedYAMLError(None, None, f'nested over {MAX_DEPTH} deep', mark)
+        is_alias = self.check_event(yaml.AliasEvent)
         self.depth += 1
         node = super().compose_node(parent, index)
         self.depth -= 1
+        if is_alias and node.end_mark is None:
+            raise yaml.MarkedYAMLError(None, None, 'an alias refers to itself', mark)
+        # An alias repeats a whole branch, so a few lines can stand for billions of values.
+        self.values += sum(1 for _ in islice(_walk(node), MAX_VALUES + 1)) if is_alias else 1
+        if self.values > MAX_VALUES:
+            raise yaml.MarkedYAMLError(None, None, f'over {MAX_VALUES:,} values', mark)
         return node
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
@@ -34,6 +44,16 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(None, None, problem, key_node.start_mark)
             mapping[key] = self.construct_object(value_node, deep)
         return mapping
+
+
+def _walk(root: Any) -> Iterator[Any]:
+    waiting = [root]
+    while waiting:
+        yield (node := waiting.pop())
+        if isinstance(node, yaml.MappingNode):
+            waiting += [value for _, value in node.value]
+        elif isinstance(node, yaml.SequenceNode):
+            waiting += node.value
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
