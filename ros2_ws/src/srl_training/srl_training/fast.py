@@ -27,7 +27,9 @@ SCREENING_WINDOWS = 800
 # Steps at effort 1: a locator that starts on its objects, one that must find them, the patches
 # and the head together, the head alone.
 POLISH_STEPS, SEEK_STEPS, PATCH_STEPS, HEAD_STEPS = 100, 600, 700, 4000
-RATE, FINE_TUNING_RATE = 5e-3, 5e-4
+RATE = 5e-3
+# At a gentler rate, the patches need more steps to get used to a new picture.
+FINE_TUNING = (RATE / 5, 3 * PATCH_STEPS)
 
 logger = logging.getLogger(__name__)
 
@@ -41,9 +43,8 @@ class FastPreset(Preset):
         start = self.starting_network() if attempt == 0 else None
         carried = self._carried_over(start, rng) if start else None
         network = carried or self._new_network(attempt, rng)
-        # The fewer the throws, the sooner a new head learns them by heart.
-        decay = WEIGHT_DECAY if carried else float(np.clip(40 / self._throws, WEIGHT_DECAY, 0.5))
-        self._train_patches_and_head(network, FINE_TUNING_RATE if carried else RATE, decay, rng)
+        rate, steps = FINE_TUNING if carried else (RATE, PATCH_STEPS)
+        self._train_patches_and_head(network, rate, steps, rng)
         return self.probe(network, width, attempt)
 
     def probe(self, widest: Network, width: int, attempt: int) -> Network:
@@ -135,9 +136,11 @@ class FastPreset(Preset):
         return locator.compact(describe())
 
     def _train_patches_and_head(
-        self, network: Network, rate: float, decay: float, rng: np.random.Generator
+        self, network: Network, rate: float, patch_steps: int, rng: np.random.Generator
     ) -> None:
         trunk, train = network.trunk, self._windows[0]
+        # The fewer the throws, the sooner the head learns them by heart.
+        decay = float(np.clip(40 / self._throws, WEIGHT_DECAY, 0.5))
         head_trainer = HeadTrainer(network.head, decay)
         if trunk.gauges:
             steps = self._steps(HEAD_STEPS // 5)
@@ -147,7 +150,7 @@ class FastPreset(Preset):
             trainer = Trainer(
                 lambda rows: [part[rows] for part in parts], trunk.measure, variables, network.head
             )
-            rates = one_cycle(rate, self._steps(PATCH_STEPS))
+            rates = one_cycle(rate, self._steps(patch_steps))
             _run(trainer, batches(train, 96, rng), rates, 'Measuring keypoints')
         features = self._features(trunk, train)
         if trunk.gauges and self._throws < MANY_THROWS:
