@@ -130,16 +130,16 @@ class _Search:
             if self._probes and problem.settings.tolerance is None:
                 # A few wild misses can lift the widest model's bound to that of a useless width.
                 within &= errors.mean() <= self._probes[0].errors['mean'] * (1 + RELATIVE_TOLERANCE)
-            fits.append((not learned, bound, attempt, network, predictions, within))
-            if (learned and within) or (learned and not self._cannot_be_too_small(width)):
+            fits.append((not learned, not within, bound, attempt, network, predictions))
+            if learned and (within or not self._cannot_be_too_small(width)):
                 break
             if attempt + 1 < ATTEMPTS:
                 logger.info('The fit of width %d failed (%.3g); starting it again.', width, bound)
-        failed, bound, _, network, predictions, within = min(fits)
+        failed, missed, bound, _, network, predictions = min(fits)
         seconds, cpu_seconds = _clocks() - started
         probe = Probe(
             width=width,
-            passed=within and not failed,
+            passed=not (failed or missed),
             learned=not failed,
             bound=bound,
             errors=summarize(problem.errors(predictions)),
