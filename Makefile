@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEFAULT_MODEL := ros2_ws/src/srl_encoder/srl_encoder/default_model
 
-.PHONY: demo test lint install default-model constraints
+.PHONY: demo test lint bench install default-model constraints
 
 demo: .venv/installed
 	$(BIN)/srl demo
@@ -15,6 +15,14 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# On a quiet machine. The first run also makes the paper preset's search, which takes over an hour.
+bench: .venv/installed-dev
+	$(BIN)/python benchmarks/network.py
+	$(BIN)/python benchmarks/topics.py
+	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/import_speed.py
+	$(BIN)/python benchmarks/reference.py
 
 install: .venv/installed
 

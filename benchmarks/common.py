@@ -1,15 +1,22 @@
 """The benchmarks call `srl` as users do, keep their data in runs/ and print tables."""
 
 import json
+import os
+import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
+from srl_sim.scene import load_scene
+from srl_sim.simulation import Simulation
+from srl_sim.world import World
 from srl_training.report.page import cell
 
 SRL = [sys.executable, '-P', '-m', 'srl']
-RUNS = Path(__file__).parents[1] / 'runs'
+ROOT = Path(__file__).parents[1]
+RUNS = ROOT / 'runs'
 
 
 def srl(*arguments: object) -> Any:
@@ -18,19 +25,47 @@ def srl(*arguments: object) -> Any:
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
 
 
+def timed(*arguments: object) -> tuple[float, float]:
+    """The seconds that a command takes from start to exit, and its peak memory in MB."""
+    started_s = time.perf_counter()
+    process = subprocess.Popen([*SRL, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, arguments
+    return time.perf_counter() - started_s, usage.ru_maxrss * 1024 / 1e6
+
+
 def launch(*arguments: str) -> None:
     subprocess.run([*SRL, 'launch', *arguments, 'lockstep:=true', 'log_level:=warn'], check=True)
 
 
-def dataset(scene: object, name: str, throws: int, seed: int) -> Path:
+def dataset(scene: object, name: str, throws: int, seed: int, *options: object) -> Path:
     path = RUNS / 'data' / name
-    srl('generate', scene, '-o', path, '--throws', throws, '--seed', seed)
+    srl('generate', scene, '-o', path, '--throws', throws, '--seed', seed, *options)
     return path
 
 
-def table(rows: list[dict[str, Any]]) -> None:
+def flight_frames(rate_hz: float, throws: int) -> list[Any]:
+    """What the camera sees of `distractor` from each release to its touchdown."""
+    scene, frames = load_scene('distractor'), []
+    with World(scene.replace(camera=scene.camera.replace(rate_hz=rate_hz))) as world:
+        simulation = Simulation(world, 4242, throws, wander=True)
+        while not simulation.finished:
+            age_s = simulation.step().time_s - simulation.release_s
+            if 0 <= age_s <= simulation.flight.duration_s:
+                frames.append(world.render())
+    return frames
+
+
+def table(rows: list[dict[str, Any]], name: str | None = None) -> None:
+    """Print `rows`. With a `name`, they also replace the table under that mark in the docs."""
     lines = [list(rows[0]), ['---'] * len(rows[0]), *(map(cell, row.values()) for row in rows)]
-    print('\n'.join(f'| {" | ".join(line)} |' for line in lines), end='\n\n', flush=True)
+    text = ''.join(f'| {" | ".join(line)} |\n' for line in lines)
+    print(text, flush=True)
+    for page in (ROOT / 'docs').glob('*.md') if name else ():
+        old = re.compile(rf'(<!-- table: {name} -->\n)(\|.*\n)*')
+        new, count = old.subn(lambda found: found[1] + text, page.read_text(encoding='utf-8'))
+        if count:
+            page.write_text(new, encoding='utf-8')
 
 
 def rate(figures: dict[str, Any]) -> str:

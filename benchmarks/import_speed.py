@@ -1,14 +1,12 @@
 """`srl import` on 640×480 bags at 30 Hz, raw and JPEG, one of them ten times the other's length."""
 
 import os
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import cv2
 import numpy as np
-from common import SRL, table
+from common import table, timed
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
@@ -48,17 +46,13 @@ for jpeg in (False, True):
         with tempfile.TemporaryDirectory() as scratch:
             write_bag(Path(scratch, 'bag'), seconds, jpeg)
             os.sync()
-            started_s = time.perf_counter()
-            command = [*SRL, 'import', 'bag', '-o', 'data']
-            process = subprocess.Popen(command, cwd=scratch, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            assert status == 0
+            taken_s, megabytes = timed('import', Path(scratch, 'bag'), '-o', Path(scratch, 'data'))
             rows.append(
                 {
                     'images': 'JPEG' if jpeg else 'raw',
                     'length (s)': seconds,
-                    'times real time': seconds / (time.perf_counter() - started_s),
-                    'peak memory (MB)': usage.ru_maxrss // 1024,
+                    'times real time': seconds / taken_s,
+                    'peak memory (MB)': megabytes,
                 }
             )
-table(rows)
+table(rows, 'import')

@@ -48,6 +48,18 @@ def searched(throws, tmp_path_factory):
 
 
 @pytest.fixture(scope='session')
+def gauges(tmp_path_factory):
+    """A dot's two coordinates in units a million times apart, and the search on them."""
+    import srl
+    from support.dots import dots
+
+    folder = tmp_path_factory.mktemp('gauges')
+    described = {'names': ['far', 'near'], 'units': ['mm', 'km']}
+    dataset = dots(folder / 'data', lambda place, *_: place * [1e3, 1e-3], **described)
+    return dataset, srl.search(dataset, 0.3, folder / 'model', effort=0.3)
+
+
+@pytest.fixture(scope='session')
 def flight():
     """The stamps, the frames and the landing point of one throw, from before its release."""
     from srl_sim.scene import load_scene

@@ -155,3 +155,16 @@ def test_a_missing_model_stops_the_node_at_start_up(ros):
     node = ros.start('encoder', model='nowhere')
     assert node.wait(60) == 1
     assert ros.stop(node).startswith('Error: nowhere is not a model folder')
+
+
+def test_any_model_publishes_its_state_and_prediction_and_no_landing_point(ros, gauges):
+    dataset, result = gauges
+    stamps_s, frames, targets = next(dataset.episodes())
+    ros.start('encoder', lockstep=True, model=result.model)
+    handled = ros.listen(Header, 'handled')
+    latents, predictions = ros.listen(JointState, 'latent'), ros.listen(JointState, 'prediction')
+    send(ros, ros.talk(Image, 'camera/image_raw'), handled, map(image_at, frames, stamps_s + 1))
+    assert [message.name for message in latents] == [['z0', 'z1']] * 4
+    assert predictions[-1].name == ['far', 'near']
+    np.testing.assert_allclose(predictions[-1].position, targets[-1], rtol=0.05)
+    assert not ros.node.count_publishers('landing_point')

@@ -62,3 +62,29 @@ def test_a_ball_that_leaves_the_picture_is_reported(tmp_path, caplog):
     scene = load_scene('empty')
     generate(scene.replace(camera=scene.camera.replace(fov_deg=25)), tmp_path, 1, seed=0)
     assert re.search(r'leaves the picture in [67]\d\.\d% of throws', caplog.text)
+
+
+def test_the_other_targets_are_what_the_simulated_ball_does(tmp_path):
+    for target in ('landing-time', 'path'):
+        cli.figures(
+            'generate', 'empty', '-o', tmp_path / target, '--throws', 20, '--target', target
+        )
+    timed, path = Dataset(tmp_path / 'landing-time'), Dataset(tmp_path / 'path')
+
+    def after(dataset, frames, ahead_s):
+        state = np.column_stack([*dataset.truth.values()])[frames]
+        return state[:, :3] + state[:, 3:6] * ahead_s - [0, 0, 9.81 / 2] * ahead_s**2
+
+    windows = find_windows(timed)
+    assert (windows.scored == windows.present).all()
+    windows = windows[windows.present]
+    landed = after(timed, windows.end, windows.targets[:, 2:])
+    np.testing.assert_allclose(landed[:, :2], windows.targets[:, :2], atol=1e-3)
+    np.testing.assert_allclose(landed[:, 2], 0.5, atol=1e-3)
+    assert timed.task.target.units == ('u', 'u', 's')
+
+    windows = find_windows(path)
+    windows = windows[windows.present]
+    assert windows.lead_s.min() >= 1
+    places = [after(path, windows.end, np.array(step / 10)) for step in range(1, 11)]
+    np.testing.assert_allclose(np.hstack(places), windows.targets, atol=1e-3)

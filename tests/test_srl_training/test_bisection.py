@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from srl_training.bisection import rises, smallest_passing
+from srl_training.bisection import next_if_passing, rises, smallest_passing
 from srl_training.statistics import Judge
 
 
@@ -50,3 +50,10 @@ def test_few_throws_and_the_maximum_use_the_plain_figure():
     errors = np.arange(100.0)
     assert Judge('mean', np.arange(59)).bound(errors[:59]) == 29
     assert Judge('max', np.arange(100)).bound(errors) == 99
+
+
+@given(st.integers(1, 64))
+def test_the_probes_run_ahead_are_those_that_bisection_asks_for(widest):
+    asked = []
+    smallest_passing(lambda width: asked.append(width) or True, widest)
+    assert asked == next_if_passing(0, widest)

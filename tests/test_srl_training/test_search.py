@@ -17,24 +17,7 @@ from srl_training.problem import Problem
 from srl_training.results import SearchFailed
 from srl_training.settings import SearchSettings
 from support import cli
-
-
-def dots(path, target_of, episodes=150, **settings):
-    """A green dot that drifts across 32×32 frames; `target_of` its place and velocity."""
-    rng = np.random.default_rng(0)
-    rows, columns = np.indices((32, 32))
-
-    def episode():
-        stamps_s = np.arange(6) * 0.3
-        velocity = rng.uniform(-4, 4, 2)
-        places = rng.uniform(10, 22, 2) + (stamps_s[:, None] - 0.75) * velocity
-        cover = [np.clip(2.5 - np.hypot(columns - x, rows - y), 0, 1) for x, y in places]
-        frames = (60 + np.array(cover)[..., None] * [-40, 170, -20]).astype(np.uint8)
-        return stamps_s, frames, [target_of(place, velocity, rng) for place in places]
-
-    return srl.Dataset.from_episodes(
-        (episode() for _ in range(episodes)), path, size_px=32, **settings
-    )
+from support.dots import dots
 
 
 def test_a_small_set_really_teaches_the_landing_point(throws, searched):
@@ -151,3 +134,23 @@ def test_a_tolerance_out_of_reach_says_so(tmp_path):
     dataset = dots(tmp_path / 'data', lambda place, velocity, rng: place, episodes=30)
     with pytest.raises(SearchFailed, match='no width passes'):
         srl.search(dataset, 1e-6, tmp_path / 'model', effort=0.1)
+
+
+def test_numbers_in_different_units_count_alike_and_keep_their_own_units(gauges):
+    dataset, result = gauges
+    assert (result.dimension, result.unit) == (2, 'sd')
+    assert result.rms['far (mm)'] < 300 and result.rms['near (km)'] < 3e-4
+    assert 'far (mm)' in result.table()
+    assert result.plot().axes[0].get_ylabel() == 'validation error (sd)'
+    figures = cli.figures('evaluate', result.model, dataset.path)
+    assert figures['rms'] == pytest.approx(result.rms, rel=0.01)
+    assert figures['mean'] == pytest.approx(result.probes[-2].errors['mean'], rel=0.01)
+    assert 0.9 < figures['inside_95_ellipse'] < 1
+
+
+def test_standardising_follows_the_units_unless_it_is_asked_for(gauges, throws):
+    def scales(dataset, **settings):
+        return Problem(dataset, SearchSettings(**settings)).task.target.scales
+
+    assert scales(gauges[0], standardise=False) == scales(throws) == ()
+    assert scales(throws, standardise=True) == pytest.approx((5.8, 5.8), rel=0.1)

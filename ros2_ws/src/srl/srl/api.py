@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from srl_common.parallel import running_on
 from srl_training.data.dataset import Dataset
 from srl_training.results import SearchResult
 from srl_training.settings import SearchSettings
@@ -15,6 +16,8 @@ def search(
     tolerance: float | None = None,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
+    *,
+    scheduler: str | None = None,
     **settings: Any,
 ) -> SearchResult:
     """Find the smallest state within `tolerance`, and write its model and report.
@@ -33,6 +36,7 @@ def search(
     from srl_training.report.model_report import write_model_report
     from srl_training.search import search as run_search
 
-    result = run_search(dataset, folder, checked, overwrite)
+    with running_on(scheduler, folder):
+        result = run_search(dataset, folder, checked, overwrite)
     write_model_report(dataset, result)
     return result

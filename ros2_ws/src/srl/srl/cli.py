@@ -18,6 +18,8 @@ EXTRA_OF_MODULE = {
     'jinja2': 'train',
     'keras_hub': 'paper',
     'rclpy': 'ros',
+    'gymnasium': 'gym',
+    'distributed': 'cluster',
 }
 
 app = typer.Typer(

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from srl_common.errors import SrlError
 from srl_common.files import atomic_write
@@ -24,6 +24,14 @@ class Config(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         return self.parse(dict(self) | changes, type(self).__name__.lower())
+
+
+def optional(default: Any, **limits: Any) -> Any:
+    """A field that is not written at its default.
+
+    So a stored recipe that lacks it still names the same job, and that job resumes.
+    """
+    return Field(default, exclude_if=lambda value: value == default, **limits)
 
 
 class _Versioned(BaseModel):

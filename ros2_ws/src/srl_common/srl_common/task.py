@@ -4,9 +4,10 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from srl_common.config import Config
+from srl_common.config import Config, optional
 
 MAX_TARGET_SIZE = 4096
+LEAD_NAME = 'time_to_touchdown_s'
 
 
 class Crop(Config):
@@ -42,12 +43,35 @@ class Window(Config):
 
 
 class Target(Config):
-    """The vector to predict. `landing` marks the x and y of a landing point in `frame_id`."""
+    """The vector to predict. With `landing`, it starts with a landing point in `frame_id`.
+
+    `units` has one for each number, where they are not all in `unit`; an unknown one is empty.
+    A standardised model has `scales`: each number's miss is divided by its own.
+    """
 
     names: tuple[str, ...] = Field(min_length=1, max_length=MAX_TARGET_SIZE)
     unit: str = ''
     frame_id: str = ''
     landing: bool = False
+    units: tuple[str, ...] = optional(())
+    scales: tuple[float, ...] = optional(())
+
+    @model_validator(mode='after')
+    def _has_one_for_each(self) -> Self:
+        for what, values in (('units', self.units), ('scales', self.scales)):
+            if values and len(values) != len(self.names):
+                raise ValueError(f'there are {len(values)} {what} for {len(self.names)} numbers')
+        return self
+
+    @property
+    def error_unit(self) -> str:
+        return 'sd' if self.scales else self.unit
+
+    @property
+    def labels(self) -> list[str]:
+        """Each number's name, with its unit."""
+        units = self.units or (self.unit,) * len(self.names)
+        return [with_unit(*pair) for pair in zip(self.names, units, strict=True)]
 
 
 class Task(Config):
@@ -65,6 +89,15 @@ class Task(Config):
         )
         different = [key for key in ours if ours[key] != theirs[key]]
         return '; '.join(f'{key} is {ours[key]!r} against {theirs[key]!r}' for key in different)
+
+
+def ahead(name: str, horizon_s: float) -> str:
+    """The name of a number that long after the frame."""
+    return f'{name}+{horizon_s:g}s'
+
+
+def with_unit(name: str, unit: str) -> str:
+    return f'{name} ({unit})' if unit else name
 
 
 def landing_task(window: Window, unit: str, frame_id: str, scored_lead_s: float) -> Task:

@@ -8,9 +8,10 @@ from typing import Self
 import numpy as np
 
 from srl_common.errors import SrlError
+from srl_common.task import LEAD_NAME
 from srl_encoder.familiarity import Familiarity
 from srl_encoder.frames import prepare_frame
-from srl_encoder.model import HEAD, TRUNK, Estimate, ModelFolder
+from srl_encoder.model import HEAD, TRUNK, Estimate, ModelCard, ModelFolder
 from srl_encoder.runtime import Graph
 from srl_encoder.window import FeatureHistory
 
@@ -24,6 +25,7 @@ class Status(Enum):
     UNFAMILIAR = 'the picture is unlike the training data'
     NO_WINDOW = 'waiting for a window of frames'
     NO_TARGET = 'no target in the picture'
+    UNSURE = 'too unsure of the target, as when something hides it'
     PREDICTING = 'predicting'
 
 
@@ -46,7 +48,7 @@ class Encoder:
         self.latent_names = [f'z{index}' for index in range(self.card.dimension)]
         self.prediction_names = list(self.card.task.target.names)
         if self._timed:
-            self.prediction_names.append('time_to_touchdown_s')
+            self.prediction_names.append(LEAD_NAME)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> Self:
@@ -82,6 +84,14 @@ class Encoder:
             self.status = Status.NO_WINDOW
             return None
         estimate = Estimate.of(self.head(window), task)
-        seen = estimate.confidence >= MIN_CONFIDENCE
-        self.status = Status.PREDICTING if seen else Status.NO_TARGET
-        return estimate if seen else None
+        self.status = judge(estimate, self.card)
+        return estimate if self.status is Status.PREDICTING else None
+
+
+def judge(estimate: Estimate, card: ModelCard) -> Status:
+    """Whether one window's estimate is fit to publish."""
+    if not estimate.confidence >= MIN_CONFIDENCE:
+        return Status.NO_TARGET
+    if card.max_spread and estimate.spread > card.max_spread:
+        return Status.UNSURE
+    return Status.PREDICTING

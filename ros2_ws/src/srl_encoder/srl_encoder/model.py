@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from srl_common.config import Stored
+from srl_common.config import Stored, optional
 from srl_common.errors import SrlError
 from srl_common.task import Task
 from srl_encoder.familiarity import Looks
@@ -18,7 +18,8 @@ CARD, TRUNK, HEAD, WEIGHTS = 'model.json', 'trunk.tflite', 'head.tflite', 'weigh
 class ModelCard(Stored):
     """`errors` are those on the validation throws. `trained_on` lists the dataset's source keys.
 
-    Each of `keypoint_columns` is where an x and a y stand among the trunk's features.
+    Each of `keypoint_columns` is where an x and a y stand among the trunk's features. An
+    estimate whose `spread` is over `max_spread` is withheld.
     """
 
     format_version: int = 1
@@ -33,6 +34,7 @@ class ModelCard(Stored):
     sha256: dict[str, str]
     keypoint_columns: tuple[int, ...]
     looks: Looks
+    max_spread: float | None = optional(None)
 
 
 class ModelFolder:
@@ -89,6 +91,11 @@ class Estimate:
     @classmethod
     def of(cls, output: np.ndarray, task: Task) -> Self:
         return cls(output, len(task.target.names))
+
+    @property
+    def spread(self) -> np.ndarray:
+        """The root mean square of the error that the covariance expects."""
+        return np.sqrt((self.sigma**2 + self.shared**2).sum(axis=-1))
 
     @property
     def covariance(self) -> np.ndarray:

@@ -1,21 +1,20 @@
 """Renders a dataset of throws."""
 
 import logging
-import math
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from srl_common.parallel import run_jobs
 from srl_sim.camera import Pinhole
 from srl_sim.robot import Base, Wanderer
-from srl_sim.scene import Scene
+from srl_sim.scene import PATH_S, Scene
 from srl_sim.simulation import Timeline
-from srl_sim.throws import Stream, Throw, draw_flight, draw_throw, throw_rng
+from srl_sim.throws import Flight, Stream, Throw, draw_flight, draw_throw, throw_rng
 from srl_sim.world import World
 from srl_training.data.episode import Episode, Label
+from srl_training.data.rendering import render_pieces
 from srl_training.data.store import DatasetWriter, Source
 
 PIECE_THROWS = 100
@@ -44,14 +43,7 @@ def generate(
         truth_names=tuple(name.format(scene.unit) for name in TRUTH_NAMES),
     )
     writer = DatasetWriter(out, scene.task, [source], append=append, overwrite=overwrite)
-    pieces = math.ceil(throws / PIECE_THROWS)
-    jobs = [
-        partial(_write_piece, writer, source, scene, seed, throws, piece)
-        for piece in range(pieces)
-        if not writer.has_piece(source, piece)
-    ]
-    run_jobs(jobs, f'Rendering {scene.name}')
-    writer.finish(source, pieces)
+    render_pieces(writer, source, partial(_render_throws, scene, seed), throws, PIECE_THROWS)
 
 
 def share_out_of_view(scene: Scene) -> float:
@@ -63,21 +55,23 @@ def share_out_of_view(scene: Scene) -> float:
 
 
 def render_throw(world: World, seed: int, number: int) -> Episode:
-    """A run of frames one gap apart at a random phase, and the scored window."""
+    """A run of frames one gap apart at a random phase, and the scored window if there is one."""
     scene, window = world.scene, world.scene.window
     rng = throw_rng(seed, Stream.DATASET, number)
     throw = draw_throw(scene, rng)
     touchdown_s = throw.flight.duration_s
-    run_s = _draw_run(scene, touchdown_s, rng)
-    scored_s = touchdown_s - scene.scored_lead_s - window.gap_s * np.arange(window.frames)
+    end_s = touchdown_s - PATH_S[-1] if scene.target == 'path' else touchdown_s
+    run_s = _draw_run(scene, end_s, rng)
+    scored_frames = window.frames if scene.target == 'landing' else 0
+    scored_s = touchdown_s - scene.scored_lead_s - window.gap_s * np.arange(scored_frames)
     # Frames of the two sets stay a millisecond apart, so that neither is taken for the other.
-    if np.abs(run_s[:, None] - scored_s).min() < 1e-3:
+    if (np.abs(run_s[:, None] - scored_s) < 1e-3).any():
         run_s += 2e-3
     stamps_s = np.sort(np.concatenate([run_s, scored_s]))
-    labels = np.where((stamps_s >= 0) & (stamps_s <= touchdown_s), Label.PRESENT, Label.ABSENT)
+    labels = np.where((stamps_s >= 0) & (stamps_s <= end_s), Label.PRESENT, Label.ABSENT)
     labels[np.isin(stamps_s, scored_s)] = Label.SCORING_ONLY
     frames, truth = zip(*film(world, throw, stamps_s, rng), strict=True)
-    targets = np.tile(throw.flight.landing[:2], (len(stamps_s), 1))
+    targets = np.array([_target(scene, throw.flight, stamp_s) for stamp_s in stamps_s])
     return Episode(
         number, stamps_s, np.array(frames), targets, labels, touchdown_s, np.array(truth)
     )
@@ -109,21 +103,26 @@ def film(
         yield world.render(), [*position, *velocity, base.position.real, base.position.imag]
 
 
-def _draw_run(scene: Scene, touchdown_s: float, rng: np.random.Generator) -> np.ndarray:
+def _target(scene: Scene, flight: Flight, time_s: float) -> np.ndarray:
+    if scene.target == 'path':
+        return np.concatenate([flight.position_at(time_s + ahead_s) for ahead_s in PATH_S])
+    lead_s = [flight.duration_s - time_s] if scene.target == 'landing-time' else []
+    return np.array([*flight.landing[:2], *lead_s])
+
+
+def _draw_run(scene: Scene, end_s: float, rng: np.random.Generator) -> np.ndarray:
+    """The target holds from the release until `end_s`."""
     gap_s = scene.window.gap_s
     run_s = gap_s * np.arange(scene.window.frames + rng.integers(2, 5))
     kind = rng.random()
     if kind < EARLY_SHARE:
         return run_s - run_s[-1] + rng.uniform(-1, 2) * gap_s
     if kind < EARLY_SHARE + LATE_SHARE:
-        return run_s + touchdown_s + rng.uniform(-2, 1) * gap_s
-    earliest_s, latest_s = sorted([-0.8 * gap_s, touchdown_s + 0.8 * gap_s - run_s[-1]])
+        return run_s + end_s + rng.uniform(-2, 1) * gap_s
+    earliest_s, latest_s = sorted([-0.8 * gap_s, end_s + 0.8 * gap_s - run_s[-1]])
     return run_s + rng.uniform(earliest_s, latest_s)
 
 
-def _write_piece(
-    writer: DatasetWriter, source: Source, scene: Scene, seed: int, throws: int, piece: int
-) -> None:
-    numbers = range(throws)[piece * PIECE_THROWS : (piece + 1) * PIECE_THROWS]
+def _render_throws(scene: Scene, seed: int, numbers: range) -> Iterator[Episode]:
     with World(scene) as world:
-        writer.write_piece(source, piece, (render_throw(world, seed, n) for n in numbers))
+        yield from (render_throw(world, seed, number) for number in numbers)

@@ -6,14 +6,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from srl_common.config import Config
+from srl_common.config import Config, optional
 from srl_common.errors import SrlError
-from srl_common.task import Task, Window, landing_task
+from srl_common.task import LEAD_NAME, Task, Window, ahead, landing_task
 from srl_common.yaml_files import read_yaml
 
 BUILT_IN = Path(__file__).parent / 'scenes'
 REFERENCE_SCENES = ('empty', 'objects', 'colors', 'distractor')
 FIELD_FRAME = 'field'
+PATH_S = tuple(step / 10 for step in range(1, 11))
 
 
 def _rising(pair: tuple[float, float]) -> tuple[float, float]:
@@ -133,6 +134,7 @@ class Scene(Config):
     variation: Variation = Variation()
     window: Window = Window()
     scored_lead_s: float = Field(1.0, ge=0)
+    target: Literal['landing', 'landing-time', 'path'] = optional('landing')
 
     @model_validator(mode='after')
     def _is_possible(self) -> Self:
@@ -149,11 +151,24 @@ class Scene(Config):
             raise ValueError('room.size must leave space around the field')
         if self.window.crop is not None:
             raise ValueError('window.crop is for recordings: aim the camera instead')
+        if self.target == 'path' and self.window.span_s + PATH_S[-1] > self.ball.flight_s[0]:
+            raise ValueError('the shortest ball.flight_s has no room for a window and its path')
         return self
 
     @property
     def task(self) -> Task:
-        return landing_task(self.window, self.unit, FIELD_FRAME, self.scored_lead_s)
+        """Only the plain landing point is scored at one lead time; the others, on all windows."""
+        task = landing_task(self.window, self.unit, FIELD_FRAME, self.scored_lead_s)
+        if self.target == 'landing':
+            return task
+        changes: dict[str, Any] = {
+            'names': ('x', 'y', LEAD_NAME),
+            'units': (self.unit, self.unit, 's'),
+        }
+        if self.target == 'path':
+            names = [ahead(axis, horizon_s) for horizon_s in PATH_S for axis in 'xyz']
+            changes = {'names': names, 'landing': False}
+        return Task(window=self.window, target=task.target.replace(**changes))
 
 
 def load_scene(scene: str | Path) -> Scene:

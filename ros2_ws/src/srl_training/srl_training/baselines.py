@@ -29,9 +29,11 @@ def decode_linearly(states: np.ndarray, targets: np.ndarray, queries: np.ndarray
     return (queries - centre) @ weights + targets.mean(axis=0)
 
 
-def pixel_predictions(train: Sample, test: Sample, widths: Sequence[int]) -> dict[str, np.ndarray]:
-    """Ridge regression on raw pixels, and PCA at each width, all from one Gram matrix."""
-    gram, cross = 0.0, 0.0
+def pixel_spectrum(train: Sample, test: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The Gram matrix of the training windows' centred pixels, as falling eigenvalues and their
+    vectors; and the products of the test windows with the training ones.
+    """
+    gram, cross = np.zeros(()), np.zeros(())
     for instant in range(train[1].after.shape[1]):
         ours, theirs = (
             dataset.frames(windows.after[:, instant]).reshape(len(windows), -1).astype(np.float32)
@@ -42,7 +44,12 @@ def pixel_predictions(train: Sample, test: Sample, widths: Sequence[int]) -> dic
         theirs -= centre
         gram, cross = gram + (ours @ ours.T).astype(float), cross + (theirs @ ours.T).astype(float)
     values, vectors = linalg.eigh(gram, driver='evd')
-    values, vectors = np.maximum(values[::-1], 0), vectors[:, ::-1]
+    return np.maximum(values[::-1], 0), vectors[:, ::-1], cross
+
+
+def pixel_predictions(train: Sample, test: Sample, widths: Sequence[int]) -> dict[str, np.ndarray]:
+    """Ridge regression on raw pixels, and PCA at each width, all from one Gram matrix."""
+    values, vectors, cross = pixel_spectrum(train, test)
     targets = train[1].targets
     centred = targets - targets.mean(axis=0)
 

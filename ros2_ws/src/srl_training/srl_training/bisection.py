@@ -19,6 +19,12 @@ def smallest_passing(passes: Callable[[int], bool], widest: int) -> int:
     return passing
 
 
+def next_if_passing(failing: int, passing: int) -> list[int]:
+    """The widths that bisection goes on to try between these two, as long as each passes."""
+    middle = (failing + passing) // 2
+    return [middle, *next_if_passing(failing, middle)] if middle > failing else []
+
+
 def rises(errors: Mapping[int, float]) -> list[tuple[int, int]]:
     """The (narrower, wider) pairs against bisection's assumption that error falls with width."""
     pairs = combinations(sorted(errors), 2)

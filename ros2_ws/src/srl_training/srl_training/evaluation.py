@@ -9,30 +9,29 @@ import numpy as np
 from tqdm import tqdm
 
 from srl_common.errors import SrlError
-from srl_encoder.encoder import MIN_CONFIDENCE, Encoder
-from srl_encoder.model import Estimate
+from srl_encoder.encoder import Encoder, Status, judge
+from srl_encoder.model import Estimate, ModelCard
 from srl_training.data.dataset import Dataset
+from srl_training.data.store import share_frames
 from srl_training.data.windows import Windows, find_windows
-from srl_training.statistics import distances, ellipse_sizes, summarize
+from srl_training.statistics import distances, ellipse_sizes, rms_by_number, scaled, summarize
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """An estimate for each window, whether or not the node would have published it."""
+    """An estimate for each window, whether or not the node would have `published` it."""
 
     windows: Windows
     estimate: Estimate
-    familiar: np.ndarray
+    published: np.ndarray
+    card: ModelCard
 
     @property
     def errors(self) -> np.ndarray:
-        return distances(self.estimate.prediction, self.windows.targets)
-
-    @property
-    def published(self) -> np.ndarray:
-        return self.familiar & (self.estimate.confidence >= MIN_CONFIDENCE)
+        pair = (self.estimate.prediction, self.windows.targets)
+        return distances(*(scaled(values, self.card.task.target) for values in pair))
 
     def summary(self, threshold: float) -> dict[str, Any]:
         """Figures over the scored windows. Those withheld still count."""
@@ -44,21 +43,30 @@ class Evaluation:
             'threshold': threshold,
             'under_threshold': float(np.mean(errors < threshold)),
             'withheld': float(np.mean(~self.published[scored])),
+            'max_published': float(errors[self.published[scored]].max(initial=0)),
             'inside_95_ellipse': float(inside.mean()),
+            'unit': self.card.task.target.error_unit,
         }
+
+    def rms(self) -> dict[str, float]:
+        """Each number's error over the scored windows, in its own unit."""
+        misses = (self.estimate.prediction - self.windows.targets)[self.windows.scored]
+        return rms_by_number(misses, self.card.task.target)
 
 
 def estimate_windows(
     encoder: Encoder, dataset: Dataset, windows: Windows
 ) -> tuple[Estimate, np.ndarray]:
-    """The estimates, and whether all frames of each window look like the training data."""
+    """The estimates, and whether the live encoder would give each."""
     indices, windows = windows.compact()
     frames = (frame for part in dataset.iter_frames(indices) for frame in part)
     progress = tqdm(frames, 'Evaluating', len(indices), disable=None, delay=1, leave=False)
     seen = [(encoder.trunk(frame), encoder.is_familiar(frame)) for frame in progress]
     features, familiar = map(np.array, zip(*seen, strict=True))
     outputs = np.array([encoder.head(window) for window in windows.blend(features)])
-    return Estimate.of(outputs, encoder.card.task), familiar[windows.after].all(axis=1)
+    card = encoder.card
+    fit = [judge(Estimate.of(output, card.task), card) is Status.PREDICTING for output in outputs]
+    return Estimate.of(outputs, card.task), familiar[windows.after].all(axis=1) & fit
 
 
 def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
@@ -66,7 +74,7 @@ def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
     theirs, ours = dataset.task, encoder.card.task
     for name, in_dataset, in_model in (
         ('target', theirs.target.names, ours.target.names),
-        ('unit', theirs.target.unit, ours.target.unit),
+        ('unit', theirs.target.units or theirs.target.unit, ours.target.units or ours.target.unit),
         ('frame size', theirs.window.size_px, ours.window.size_px),
         ('crop', theirs.window.crop, ours.window.crop),
     ):
@@ -77,7 +85,8 @@ def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
             )
     windows = find_windows(dataset, ours.window)
     keys, trained_on = [source.key for source in dataset.sources], encoder.card.trained_on
-    seen = np.isin(keys, trained_on)[dataset.source]
+    seen = np.array([any(share_frames(key, known) for known in trained_on) for key in keys])
+    seen = seen[dataset.source]
     # The split goes by position, so it is the training one only if the sources are in that order.
     if all(key == known for key, known in zip(keys, trained_on, strict=False)):
         seen &= ~dataset.validation
@@ -92,4 +101,4 @@ def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
     episodes = np.unique(windows.episode)
     sampled = episodes[:: math.ceil(len(windows) / others)] if others else episodes[:0]
     windows = windows[windows.scored | np.isin(windows.episode, sampled)]
-    return Evaluation(windows, *estimate_windows(encoder, dataset, windows))
+    return Evaluation(windows, *estimate_windows(encoder, dataset, windows), encoder.card)

@@ -21,12 +21,14 @@ from srl_training.evaluation import estimate_windows
 from srl_training.framework import keras, tf
 from srl_training.network import Network
 from srl_training.problem import Problem
-from srl_training.statistics import distances, ellipse_sizes, summarize
+from srl_training.statistics import distances, ellipse_sizes, scaled, summarize
 
 CHECKED_WINDOWS = 100
 LOOKS_FRAMES = 1000
 # As a share of the target's spread.
 MAX_DIFFERENCE = 1e-3
+# A landing point this many times less sure than the usual one is withheld.
+UNSURE_FACTOR = 6
 
 
 def export(network: Network, problem: Problem, features: np.ndarray, out: Path) -> None:
@@ -38,11 +40,12 @@ def export(network: Network, problem: Problem, features: np.ndarray, out: Path) 
     network.save(weights)
     files = {
         TRUNK: _convert(network.trunk, (1, window.size_px, window.size_px, 3), tf.uint8),
-        HEAD: _convert(network.head, (1, *features.shape[1:]), tf.float32),
+        HEAD: _convert(_in_own_units(network, problem), (1, *features.shape[1:]), tf.float32),
         WEIGHTS: weights.getvalue(),
     }
     frames = problem.train.compact()[0]
     sample = frames[:: max(len(frames) // LOOKS_FRAMES, 1)]
+    at_one_lead = problem.task.scored_lead_s is not None
     card = ModelCard(
         task=problem.task,
         dimension=network.architecture.width,
@@ -60,6 +63,7 @@ def export(network: Network, problem: Problem, features: np.ndarray, out: Path) 
         },
         keypoint_columns=network.trunk.keypoint_columns,
         looks=Looks.of(frame for part in problem.dataset.iter_frames(sample) for frame in part),
+        max_spread=UNSURE_FACTOR * np.median(estimate.spread) if at_one_lead else None,
         sha256={name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
     )
     with tempfile.TemporaryDirectory() as trial:
@@ -72,7 +76,8 @@ def check_export(encoder: Encoder, trained: Estimate, problem: Problem) -> None:
     """Raise unless the exported graphs predict what the trained weights do."""
     windows = problem.validation[:CHECKED_WINDOWS]
     exported, _ = estimate_windows(encoder, problem.dataset, windows)
-    differences = distances(exported.prediction, trained.prediction[:CHECKED_WINDOWS])
+    predictions = scaled(exported.prediction, problem.task.target)
+    differences = distances(predictions, trained.prediction[:CHECKED_WINDOWS])
     # Not the maximum: where two cells of a heat map tie, rounding may pick either patch.
     difference = np.percentile(differences, 95)
     if difference > MAX_DIFFERENCE * problem.constant_errors.mean():
@@ -87,6 +92,16 @@ def _calibrate(network: Network, features: np.ndarray, targets: np.ndarray) -> N
     sizes = ellipse_sizes(network.estimate(features), targets)
     calibration = network.head.calibration
     calibration.assign(calibration * np.percentile(sizes, 95, method='higher'))
+
+
+def _in_own_units(network: Network, problem: Problem) -> Any:
+    """The head, with the scaling of a standardised target undone."""
+    size = problem.target_size
+    factors = np.ones(2 + 3 * size + network.architecture.width, np.float32)
+    parts = Estimate(factors, size)
+    for part in (parts.prediction, parts.sigma, parts.shared):
+        part[:] = problem.task.target.scales or 1
+    return lambda window: network.head(window) * factors
 
 
 def _convert(layer: Any, shape: tuple[int, ...], dtype: Any) -> bytes:

@@ -28,6 +28,8 @@ SCREENING_WINDOWS = 800
 # and the head together, the head alone.
 POLISH_STEPS, SEEK_STEPS, PATCH_STEPS, HEAD_STEPS = 100, 600, 700, 4000
 RATE = 5e-3
+REFINING, SOFT = 0, False
+PATCH_BATCH = 96
 # At a gentler rate, the patches need more steps to get used to a new picture.
 FINE_TUNING = (RATE / 5, 3 * PATCH_STEPS)
 
@@ -35,6 +37,7 @@ logger = logging.getLogger(__name__)
 
 
 class FastPreset(Preset):
+    narrows = True
     _cached_for: Any = None
     _parts: list[np.ndarray]
 
@@ -45,11 +48,11 @@ class FastPreset(Preset):
         network = carried or self._new_network(attempt, rng)
         rate, steps = FINE_TUNING if carried else (RATE, PATCH_STEPS)
         self._train_patches_and_head(network, rate, steps, rng)
-        return self.probe(network, width, attempt)
+        return self.narrow(network, width, attempt)
 
-    def probe(self, widest: Network, width: int, attempt: int) -> Network:
+    def narrow(self, widest: Network, width: int, attempt: int) -> Network:
         decoder = self.problem.settings.decoder
-        network = self._narrow(widest, widest.architecture.replace(width=width, decoder=decoder))
+        network = self._reshape(widest, widest.architecture.replace(width=width, decoder=decoder))
         # A state as wide as the target already carries all that the widest model predicts.
         if decoder == 'linear' or width >= self.problem.target_size:
             return network
@@ -72,7 +75,7 @@ class FastPreset(Preset):
         for index, color in enumerate(colors):
             locator.detector.seek(index, color)
         compact = self._train_locator(locator, rng)
-        trunk = KeypointTrunk(locator, compact)
+        trunk = KeypointTrunk(locator, compact, REFINING)
         # The screened colour, or else that at the middle of the keypoint's patches.
         patches = self._cut(trunk)[::2]
         for gauge, patch, index in zip(
@@ -80,7 +83,9 @@ class FastPreset(Preset):
         ):
             middle = np.median(patch[:, patch.shape[1] // 2, patch.shape[2] // 2], axis=0)
             gauge.seek(0, colors[index] if index < len(colors) else middle)
-        shape = self.architecture(MAX_WIDTH).replace(compact=compact, decoder='linear')
+        shape = self.architecture(MAX_WIDTH).replace(
+            compact=compact, decoder='linear', refining=REFINING, soft_limit=SOFT
+        )
         network = Network(shape, trunk)
         train = self._windows[0]
         network.head.adapt(self._features(trunk, train), train)
@@ -97,8 +102,10 @@ class FastPreset(Preset):
             if fresh.architecture.compact != start.architecture.compact:
                 return None
             start.trunk = fresh.trunk
-        shape = self.architecture(MAX_WIDTH).replace(compact=start.architecture.compact)
-        network = self._narrow(start, shape.replace(decoder='linear'))
+        shape = start.architecture.replace(
+            width=MAX_WIDTH, decoder='linear', window=self.problem.window
+        )
+        network = self._reshape(start, shape)
         train = self._windows[0]
         network.head.scale_to(train)
         network.head.solve(self._features(network.trunk, train), train)
@@ -146,12 +153,12 @@ class FastPreset(Preset):
             steps = self._steps(HEAD_STEPS // 5)
             head_trainer.fit(self._features(trunk, train), train, steps, rate, rng)
             parts = self._cut(trunk)
-            variables = [weight for gauge in trunk.gauges for weight in gauge.trainable_variables]
+            variables = trunk.measuring_variables
             trainer = Trainer(
                 lambda rows: [part[rows] for part in parts], trunk.measure, variables, network.head
             )
             rates = one_cycle(rate, self._steps(patch_steps))
-            _run(trainer, batches(train, 96, rng), rates, 'Measuring keypoints')
+            _run(trainer, batches(train, PATCH_BATCH, rng), rates, 'Measuring keypoints')
         features = self._features(trunk, train)
         if trunk.gauges and self._throws < MANY_THROWS:
             # Few throws show too few occlusions to learn from, so some are made up.
@@ -160,7 +167,7 @@ class FastPreset(Preset):
             train = train[np.concatenate([np.arange(len(train)), rows])]
         head_trainer.fit(features, train, self._steps(HEAD_STEPS), rate, rng)
 
-    def _narrow(self, source: Network, architecture: Any) -> Network:
+    def _reshape(self, source: Network, architecture: Any) -> Network:
         train = self._windows[0]
         train = train[train.present]
         features = self._features(source.trunk, train[_spread(len(train), 2000)])

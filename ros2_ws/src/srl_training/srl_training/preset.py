@@ -13,7 +13,12 @@ from srl_training.problem import Problem
 
 
 class Preset(ABC):
-    """`tolerance` is the bar that a fit may stop at; the search sets it once it is known."""
+    """`tolerance` is the bar that a fit may stop at; the search sets it once it is known.
+
+    A preset that `narrows` makes its probes from the widest network; any other fits each anew.
+    """
+
+    narrows = False
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -27,9 +32,8 @@ class Preset(ABC):
     def fit(self, width: int, attempt: int) -> Network:
         """Train a whole network. Each `attempt` starts differently."""
 
-    def probe(self, widest: Network, width: int, attempt: int) -> Network:
-        """A network of a smaller width."""
-        return self.fit(width, attempt)
+    def narrow(self, widest: Network, width: int, attempt: int) -> Network:
+        raise NotImplementedError
 
     def validation_features(self, network: Network) -> np.ndarray:
         return network.window_features(self.problem.dataset, self.problem.validation)

@@ -1,20 +1,26 @@
 """What a search is given: the windows to learn from, those to decide on, and the bar to meet."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import stats
 
 from srl_common.errors import SrlError
 from srl_training.data.dataset import VALIDATION_EVERY, Dataset
 from srl_training.data.windows import find_windows
-from srl_training.settings import SearchSettings
-from srl_training.statistics import Judge, distances
+from srl_training.results import Probe
+from srl_training.settings import MAX_WIDTH, SearchSettings
+from srl_training.statistics import Judge, distances, scaled
 
 # With no tolerance, a width passes within this share of the widest model's error.
 RELATIVE_TOLERANCE = 0.1
 
 
 class Problem:
-    """`train` holds all training windows; `validation`, the scored ones of the other throws."""
+    """`train` holds all training windows; `validation`, the scored ones of the other throws.
+
+    Their targets are scaled, so the networks never see a standardised target's own units.
+    """
 
     def __init__(self, dataset: Dataset, settings: SearchSettings) -> None:
         self.dataset, self.settings = dataset, settings
@@ -22,7 +28,6 @@ class Problem:
         if settings.frames and settings.frames > window.frames:
             raise SrlError(f'{dataset.path} was made for {window.frames} frames: ask for no more')
         self.window = window.replace(frames=settings.frames or window.frames)
-        self.task = dataset.task.replace(window=self.window)
         windows = find_windows(dataset, self.window)
         held_out = dataset.validation[windows.episode]
         self.train = windows[~held_out & windows.trainable]
@@ -37,8 +42,17 @@ class Problem:
         targets = self.train.targets[self.train.present]
         if not np.ptp(targets, axis=0).any():
             raise SrlError(f'the target never changes in {dataset.path}: there is nothing to learn')
+        target = dataset.task.target
+        if bool(target.units) if settings.standardise is None else settings.standardise:
+            scales = np.where(np.ptp(targets, axis=0), targets.std(axis=0), 1)
+            target = target.replace(scales=scales.tolist())
+        self.task = dataset.task.replace(window=self.window, target=target)
+        self.train, self.validation = (
+            replace(part, targets=scaled(part.targets, target))
+            for part in (self.train, self.validation)
+        )
         self.judge = Judge(settings.statistic, self.validation.episode)
-        self.constant_errors = self.errors(targets.mean(axis=0))
+        self.constant_errors = self.errors(scaled(targets.mean(axis=0), target))
 
     @property
     def target_size(self) -> int:
@@ -46,6 +60,24 @@ class Problem:
 
     def errors(self, predictions: np.ndarray) -> np.ndarray:
         return distances(predictions, self.validation.targets)
+
+    def fits_whole_target(self, width: int) -> bool:
+        """Whether a state this wide cannot be too small."""
+        return width >= min(self.target_size, MAX_WIDTH)
+
+    def tolerance(self, widest: Probe | None) -> float | None:
+        """The one that was asked for, or else the one that the widest model sets."""
+        if widest and self.settings.tolerance is None:
+            return widest.bound * (1 + RELATIVE_TOLERANCE)
+        return self.settings.tolerance
+
+    def tolerates(self, errors: np.ndarray, bound: float, widest: Probe | None) -> bool:
+        tolerance = self.tolerance(widest)
+        within = tolerance is None or bound <= tolerance
+        if widest and self.settings.tolerance is None:
+            # A few wild misses can lift the widest model's bound to that of a useless width.
+            return within and errors.mean() <= widest.errors['mean'] * (1 + RELATIVE_TOLERANCE)
+        return within
 
     def beats_constant(self, errors: np.ndarray) -> bool:
         """By 5% or more and, given throws enough to tell, by more than chance."""

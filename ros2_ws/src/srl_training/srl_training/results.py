@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from srl_common.config import Config, Stored
+from srl_common.config import Config, Stored, optional
 from srl_common.errors import SrlError
 from srl_training.bisection import rises
 from srl_training.settings import SearchSettings
@@ -37,7 +37,8 @@ class Probe(Config):
 class SearchResult(Stored):
     """`dimension` is None unless the outcome is `found`. `probes` are in the order they ran.
 
-    `model` is the folder. It is not stored, since the folder may move.
+    `model` is the folder. It is not stored, since the folder may move. For a standardised target,
+    `rms` is each number's validation error in its own unit.
     """
 
     format_version: int = 1
@@ -49,6 +50,7 @@ class SearchResult(Stored):
     cpu_seconds: float
     tolerance: float
     unit: str
+    rms: dict[str, float] = optional({})
     target_size: int
     validation_throws: int
     constant_error: float
@@ -58,6 +60,12 @@ class SearchResult(Stored):
     def notes(self) -> list[str]:
         """What a reader should know before trusting the dimension."""
         notes = []
+        if self.rms:
+            each = [f'{label} {value:.3g}' for label, value in self.rms.items()]
+            notes.append(
+                'Each number is standardised, so errors are in standard deviations (sd). The RMS '
+                f'errors in their own units: {", ".join(each[:8])}{", ..." * (len(each) > 8)}.'
+            )
         if self.validation_throws < MIN_BOOTSTRAP_THROWS:
             notes.append(
                 f'With {self.validation_throws} validation throws (under {MIN_BOOTSTRAP_THROWS}), '
@@ -79,6 +87,16 @@ class SearchResult(Stored):
 
     def figures(self) -> dict[str, Any]:
         return self.model_dump(mode='json') | {'notes': self.notes}
+
+    def plot(self) -> Any:
+        """Error against width, with the bisection's path, as a Matplotlib figure."""
+        from srl_training.report.plots import bisection_paths
+
+        return bisection_paths({self.settings.preset: self})
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        """What a notebook shows."""
+        printer.text(self.table())
 
     def table(self) -> str:
         """Every probe, then the notes, as text."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from srl_common.config import Config
+from srl_common.config import Config, optional
 
 MAX_WIDTH = 64
 IMAGENET_WEIGHTS = 'hf://timm/efficientnet_b0.ra_in1k'
@@ -28,3 +28,4 @@ class SearchSettings(Config):
     start_from: str | None = None
     weights: str = IMAGENET_WEIGHTS
     freeze_trunk: bool = False
+    standardise: bool | None = optional(None)

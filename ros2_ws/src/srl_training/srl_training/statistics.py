@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import special
 
+from srl_common.task import Target
 from srl_encoder.model import Estimate
 from srl_training.settings import Statistic
 
@@ -18,6 +19,15 @@ def distances(predictions: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """A prediction that is not a number is as wrong as can be."""
     errors = np.linalg.norm(predictions - targets, axis=-1)
     return np.nan_to_num(errors, nan=1e30, posinf=1e30)
+
+
+def scaled(values: np.ndarray, target: Target) -> np.ndarray:
+    """Targets or predictions in the unit that errors are measured in."""
+    return values / (target.scales or 1)
+
+
+def rms_by_number(misses: np.ndarray, target: Target) -> dict[str, float]:
+    return dict(zip(target.labels, np.sqrt((misses**2).mean(axis=0)).tolist(), strict=True))
 
 
 def ellipse_sizes(estimate: Estimate, targets: np.ndarray) -> np.ndarray:

@@ -11,24 +11,70 @@ from srl.commands.options import show
 app = Typer()
 
 
+GYM_PREFIX = 'gym:'
+
+
 @app.command()
 def generate(
-    scene: options.SceneArgument,
+    scene: Annotated[
+        str,
+        Argument(metavar='SCENE', help=f'{options.SCENE_HELP} Or gym:ID, a Gymnasium environment.'),
+    ],
     out: options.Out,
-    throws: options.Throws = 4000,
+    throws: Annotated[
+        int | None,
+        Option(
+            '--throws',
+            '--episodes',
+            min=1,
+            max=options.MAX_THROWS,
+            help='How many; by default, 4000 throws or 300 episodes.',
+        ),
+    ] = None,
     seed: options.Seed = 0,
+    target: Annotated[
+        str | None,
+        Option(
+            help='For a scene: landing (the default), landing-time or path. For an environment: '
+            'observation (the default), observation.KEY, info.KEY or reward.'
+        ),
+    ] = None,
+    frames: Annotated[int | None, Option(help='Frames in a window; by default, 3.')] = None,
+    gap_s: Annotated[
+        float | None, Option(help="Time between them; by default, the scene's, or one step.")
+    ] = None,
+    size: Annotated[int | None, Option(help="A frame's side; by default, 128 pixels.")] = None,
+    steps: Annotated[
+        int, Option(min=1, max=10_000, help="End an environment's episodes after so many.")
+    ] = 50,
+    scheduler: options.Scheduler = None,
     append: options.Append = False,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Render a dataset of throws. Run again, it resumes."""
-    from srl_experiments import generate
-    from srl_sim.scene import load_scene
+    """Render a dataset of throws, or of an environment's episodes. Run again, it resumes."""
+    from srl_common.parallel import running_on
     from srl_training.data.dataset import Dataset
 
-    generate.generate(load_scene(scene), out, throws, seed, append, overwrite)
+    asked = {'frames': frames, 'gap_s': gap_s, 'size_px': size}
+    window = {key: value for key, value in asked.items() if value is not None}
+    with running_on(scheduler, out):
+        if scene.startswith(GYM_PREFIX):
+            from srl_experiments.gym.generate import generate as record
+
+            recipe = (throws or 300, steps, seed, target or 'observation', window)
+            record(scene.removeprefix(GYM_PREFIX), out, *recipe, append, overwrite)
+        else:
+            from srl_experiments.generate import generate as render
+            from srl_sim.scene import load_scene
+
+            loaded = load_scene(scene)
+            loaded = loaded.replace(
+                target=target or loaded.target, window=loaded.window.replace(**window)
+            )
+            render(loaded, out, throws or 4000, seed, append, overwrite)
     figures = Dataset(out).summary()
-    show(figures, as_json, f'{out} holds {figures["episodes"]} throws, {figures["frames"]} frames.')
+    show(figures, as_json, '{0} holds {episodes} episodes, {frames} frames.'.format(out, **figures))
 
 
 @app.command('import')
@@ -57,8 +103,16 @@ def import_(
     ] = None,
     target: Annotated[
         list[str] | None,
-        Option(metavar='TOPIC.FIELD', help='Predict this numeric field, not a landing point.'),
+        Option(metavar='NAME', help='Predict this TOPIC.FIELD, or this column of --values.'),
     ] = None,
+    values: Annotated[
+        Path | None, Option(help='Predict the numbers of a CSV that has a column time_s.')
+    ] = None,
+    horizons_s: Annotated[
+        str | None, Option(metavar='S,S,...', help='Predict the numbers at these later times.')
+    ] = None,
+    start_s: Annotated[float, Option(help='Skip this much, counted from the first frame.')] = 0.0,
+    end_s: Annotated[float | None, Option(help='Take no frame from here on.')] = None,
     flight_s: Annotated[
         float | None, Option(help='How long before touchdown a label holds, with no release.')
     ] = None,
@@ -76,6 +130,9 @@ def import_(
     ] = 1.0,
     unit: Annotated[
         str | None, Option(help="The labels' unit; by default, u for landing points.")
+    ] = None,
+    units: Annotated[
+        str | None, Option(metavar='U,U,...', help="Each number's unit, where they differ.")
     ] = None,
     frame_id: Annotated[
         str | None, Option(help="The labels' frame; by default, that of their messages, or field.")

@@ -37,6 +37,11 @@ def search(
     freeze_trunk: Annotated[
         bool, Option('--freeze-trunk', help="Keep the paper preset's trunk as pretrained.")
     ] = False,
+    standardise: Annotated[
+        bool | None,
+        Option(help="Measure each number's error in its own spread; by default, if units differ."),
+    ] = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -50,6 +55,8 @@ def search(
             tolerance,
             out,
             overwrite,
+            scheduler=scheduler,
+            standardise=standardise,
             statistic=statistic,
             preset=preset,
             decoder=decoder,
@@ -79,9 +86,8 @@ def evaluate(
     from srl_training import evaluation
     from srl_training.data.dataset import Dataset
 
-    encoder = Encoder.load(model)
-    figures = evaluation.evaluate(encoder, Dataset(data)).summary(threshold)
-    show(figures | {'unit': encoder.card.task.target.unit}, as_json)
+    result = evaluation.evaluate(Encoder.load(model), Dataset(data))
+    show(result.summary(threshold) | {'rms': result.rms()}, as_json)
 
 
 @app.command()
@@ -94,14 +100,18 @@ def reproduce(
         Literal['fast', 'paper'] | None, Option(help='Run only this preset; by default, both.')
     ] = None,
     weights: options.Weights = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """The paper's experiments beside baselines, in one report. Run again, it resumes."""
+    from srl_common.parallel import running_on
     from srl_experiments.reproduce import lab, run
 
     presets = [preset] if preset else ['fast', 'paper']
-    figures = run.reproduce(out, lab.QUICK if quick else lab.Plan(), presets, weights, overwrite)
+    plan = lab.QUICK if quick else lab.Plan()
+    with running_on(scheduler, out):
+        figures = run.reproduce(out, plan, presets, weights, overwrite)
     lines = ['{claim}, {preset}: {verdict}. {evidence}'.format(**row) for row in figures['claims']]
     show(figures, as_json, '\n'.join([*lines, f'Report: {figures["report"]}']))
 

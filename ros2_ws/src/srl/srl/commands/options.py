@@ -20,6 +20,9 @@ SceneArgument = Annotated[str, Argument(metavar='SCENE', help=SCENE_HELP)]
 SceneOption = Annotated[str, Option('--scene', help=SCENE_HELP)]
 ModelArgument = Annotated[str, Argument(metavar='MODEL', help=MODEL_HELP)]
 DataArgument = Annotated[Path, Argument(metavar='DATA', help='A dataset folder.')]
+Scheduler = Annotated[
+    str | None, Option(metavar='ADDRESS', help="Run on this Dask scheduler's workers.")
+]
 Topic = Annotated[str | None, Option(help="The image topic; by default, the bag's only one.")]
 Weights = Annotated[
     str | None, Option(help="The paper preset's ImageNet weights: a folder or an hf:// address.")

@@ -1,12 +1,14 @@
 """Which models a reproduction trains, and the tables that compare them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from srl_common.parallel import run_jobs
 from srl_encoder.model import ModelFolder
-from srl_experiments.reproduce.lab import TOLERANCE, Lab
+from srl_experiments.reproduce.lab import TOLERANCE, Lab, Order
 from srl_sim.scene import REFERENCE_SCENES
 from srl_training.results import SearchResult
 from srl_training.statistics import summarize
@@ -16,6 +18,18 @@ WIDE = 32
 # Training `fast` longer than this many times its default gains little.
 PLATEAU_EFFORT = 5
 UNSEEN = ('orange ball', 'flights of 1.6 to 2.0 s', 'flights of 2.8 to 3.2 s')
+VARIATIONS = {
+    f'trained on {frames} of the 3 frames': Order(
+        f'fast-frames-{frames}', HARDEST, {'width': 2, 'frames': frames}
+    )
+    for frames in (1, 2)
+} | {
+    f'trained with a gap of {gap_s} s': Order(
+        f'fast-gap-{gap_s}', f'gap of {gap_s} s', {'width': 2}
+    )
+    for gap_s in (0.1, 0.5)
+}
+MLP = Order('fast-mlp', HARDEST, {'tolerance': TOLERANCE, 'decoder': 'mlp'})
 
 Row = dict[str, Any]
 
@@ -28,35 +42,92 @@ def error_cells(errors: np.ndarray | None) -> Row:
 
 
 class Experiments:
-    """`searches` holds, by preset and scene, the result for each seed."""
+    """Making one trains and scores everything, so that the tables only read the lab's folder.
+
+    `searches` holds, by preset and scene, the result for each seed.
+    """
 
     def __init__(self, lab: Lab, presets: Sequence[str]) -> None:
         self.lab = lab
         self.searches: dict[str, dict[str, list[SearchResult]]] = {}
+        self._plateaus: dict[str, SearchResult] = {}
+        self._variations: dict[str, tuple[SearchResult, str]] = {}
         if 'fast' in presets:
-            self.searches['fast'] = {
-                scene: [self.fast(scene, seed) for seed in range(lab.plan.seeds)]
-                for scene in REFERENCE_SCENES
-            }
+            self._train_fast()
         if 'paper' in presets:
-            self.searches['paper'] = self._paper_searches()
+            self._train_paper()
+        self._score()
 
-    def _paper_searches(self) -> dict[str, list[SearchResult]]:
-        def search(scene: str, **settings: Any) -> SearchResult:
-            return self.lab.search(f'paper-{scene}', scene, preset='paper', **settings)
-
-        if not self.lab.plan.paper_in_full:
-            # Any fit meets this tolerance, so training ends at the first check.
-            return {HARDEST: [search(HARDEST, tolerance=100, width=2)]}
-        full = search(HARDEST, tolerance=TOLERANCE)
-        others = [scene for scene in REFERENCE_SCENES if scene != HARDEST and full.dimension]
-        fits = {
-            scene: [search(scene, tolerance=TOLERANCE, width=full.dimension)] for scene in others
+    def _train_fast(self) -> None:
+        orders = [
+            Order(f'fast-{scene}-{seed}', scene, {'tolerance': TOLERANCE, 'seed': seed})
+            for scene in REFERENCE_SCENES
+            for seed in range(self.lab.plan.seeds)
+        ]
+        self.lab.searches([MLP, *orders, *VARIATIONS.values()])
+        self.searches['fast'] = {
+            scene: [self.lab.search(order) for order in orders if order.scene == scene]
+            for scene in REFERENCE_SCENES
         }
-        return fits | {HARDEST: [full]}
+        base = self.searches['fast'][HARDEST][0]
+        self._variations = {'as in the reference task': (base, HARDEST)}
+        self._variations |= {f'unseen: {scene}': (base, scene) for scene in UNSEEN}
+        for name, order in VARIATIONS.items():
+            self._variations[name] = self.lab.search(order), order.scene
+        if base.dimension:
+            longer = {'width': base.dimension, 'effort': PLATEAU_EFFORT}
+            (plateau,) = self.lab.searches([Order('fast-plateau', HARDEST, longer)])
+            self._plateaus['fast, to a plateau'] = plateau
 
-    def fast(self, scene: str, seed: int) -> SearchResult:
-        return self.lab.search(f'fast-{scene}-{seed}', scene, tolerance=TOLERANCE, seed=seed)
+    def _train_paper(self) -> None:
+        def order(name: str, scene: str, **settings: Any) -> Order:
+            return Order(f'paper-{name}', scene, settings | {'preset': 'paper'})
+
+        in_full = self.lab.plan.paper_in_full
+        # Any fit meets a tolerance of 100, so training ends at the first check.
+        first = {'tolerance': TOLERANCE} if in_full else {'tolerance': 100, 'width': 2}
+        found = self.lab.search(order(HARDEST, HARDEST, **first))
+        self.searches['paper'] = {HARDEST: [found]}
+        if not (in_full and found.dimension):
+            return
+        width, others = found.dimension, [scene for scene in REFERENCE_SCENES if scene != HARDEST]
+        orders = [
+            order('plateau', HARDEST, width=width, start_from=str(found.model)),
+            order('frozen', HARDEST, width=width, freeze_trunk=True),
+            *(order(scene, scene, width=width, tolerance=TOLERANCE) for scene in others),
+        ]
+        plateau, frozen, *fits = self.lab.searches(orders, heavy=True)
+        self._plateaus |= {'paper, to a plateau': plateau, 'paper, frozen trunk': frozen}
+        by_scene = {scene: [fit] for scene, fit in zip(others, fits, strict=True)}
+        self.searches['paper'] = by_scene | self.searches['paper']
+
+    def _score(self) -> None:
+        main = [
+            (result, scene)
+            for scenes in self.searches.values()
+            for scene, results in scenes.items()
+            for result in results
+        ]
+        firsts = [results[0] for results in self.searches.get('fast', {}).values()]
+        pairs = [
+            *main,
+            *((result, HARDEST) for result in self._plateaus.values()),
+            *((result, scene) for result in firsts for scene in REFERENCE_SCENES),
+            *self._variations.values(),
+        ]
+        unique = {(result.model, scene): (result, scene) for result, scene in pairs}
+        lab, widths = self.lab, self._baseline_widths()
+        for scene in REFERENCE_SCENES:
+            lab.train_set(scene)
+        for scene in dict.fromkeys([*REFERENCE_SCENES, *(scene for _, scene in pairs)]):
+            lab.test_set(scene)
+        jobs: list[Callable[[], Any]] = [
+            *(partial(lab.baseline_errors, scene, widths) for scene in REFERENCE_SCENES),
+            *(partial(lab.catch_rate, *pair) for pair in reversed(main) if pair[0].dimension),
+            *(partial(lab.tracker_errors, scene) for scene in REFERENCE_SCENES),
+            *(partial(lab.errors, *pair) for pair in unique.values() if pair[0].dimension),
+        ]
+        run_jobs(jobs, 'Scoring')
 
     def found(self) -> dict[str, SearchResult]:
         """Each preset's first search on the hardest scene, if it found a state."""
@@ -67,7 +138,7 @@ class Experiments:
         return self.lab.errors(result, scene) if result.dimension else None
 
     def mlp_search(self) -> SearchResult:
-        return self.lab.search('fast-mlp', HARDEST, tolerance=TOLERANCE, decoder='mlp')
+        return self.lab.search(MLP)
 
     def main_rows(self) -> list[Row]:
         return [
@@ -86,30 +157,20 @@ class Experiments:
         ]
 
     def plateau_rows(self) -> list[Row]:
-        runs = {}
-        for preset, found in self.found().items():
-            if preset == 'paper' and not self.lab.plan.paper_in_full:
-                continue
-            longer = {'effort': PLATEAU_EFFORT} if preset == 'fast' else {}
-            settings = {'preset': preset, 'width': found.dimension}
-            runs[f'{preset}, to a plateau'] = self.lab.search(
-                f'{preset}-plateau', HARDEST, start_from=str(found.model), **settings, **longer
-            )
-            if preset == 'paper':
-                frozen = self.lab.search('paper-frozen', HARDEST, freeze_trunk=True, **settings)
-                runs['paper, frozen trunk'] = frozen
         return [
             {'model': name, 'width': result.dimension or result.outcome}
             | error_cells(self.errors(result, HARDEST))
-            for name, result in runs.items()
+            for name, result in self._plateaus.items()
         ]
 
     def baseline_rows(self) -> list[Row]:
-        widths = sorted({WIDE, *(result.dimension or WIDE for result in self.found().values())})
+        lab, widths = self.lab, self._baseline_widths()
         return [
             {'scene': scene, 'method': method} | error_cells(errors)
             for scene in REFERENCE_SCENES
-            for method, errors in self.lab.baseline_errors(scene, widths).items()
+            for method, errors in (
+                lab.baseline_errors(scene, widths) | lab.tracker_errors(scene)
+            ).items()
         ]
 
     def transfer_rows(self) -> list[Row]:
@@ -122,16 +183,10 @@ class Experiments:
         ]
 
     def variation_rows(self) -> list[Row]:
-        base = self.fast(HARDEST, 0)
-        runs = {'as in the reference task': (base, HARDEST)}
-        runs |= {f'unseen: {scene}': (base, scene) for scene in UNSEEN}
-        for frames in (1, 2):
-            result = self.lab.search(f'fast-frames-{frames}', HARDEST, width=2, frames=frames)
-            runs[f'trained on {frames} of the 3 frames'] = result, HARDEST
-        for gap_s in (0.1, 0.5):
-            scene = f'gap of {gap_s} s'
-            runs[f'trained with a {scene}'] = (
-                self.lab.search(f'fast-gap-{gap_s}', scene, width=2),
-                scene,
-            )
-        return [{'change': name} | error_cells(self.errors(*run)) for name, run in runs.items()]
+        return [
+            {'change': name} | error_cells(self.errors(*run))
+            for name, run in self._variations.items()
+        ]
+
+    def _baseline_widths(self) -> list[int]:
+        return sorted({WIDE, *(result.dimension or WIDE for result in self.found().values())})

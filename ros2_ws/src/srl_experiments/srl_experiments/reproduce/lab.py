@@ -3,11 +3,11 @@
 import json
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Plan(Config):
 
     train_throws: int = 4000
     test_throws: int = 2000
-    catch_throws: int = 500
+    catch_throws: int = 200
     seeds: int = 3
     effort: float = 1.0
     paper_in_full: bool = True
@@ -79,10 +79,19 @@ def variant(name: str) -> Scene:
     return scene.replace(**changes[name])
 
 
+class Order(NamedTuple):
+    """A search to run. `name` is its folder."""
+
+    name: str
+    scene: str
+    settings: dict[str, Any]
+
+
 class Lab:
     def __init__(self, folder: Path, plan: Plan, weights: str | None = None) -> None:
         self.folder, self.plan = folder, plan
         self._weights: dict[str, Any] = {'weights': weights} if weights else {}
+        self._made: set[Path] = set()
 
     def train_set(self, scene: str) -> Dataset:
         return self._dataset(scene, 'train', self.plan.train_throws, TRAIN_SEED)
@@ -90,8 +99,15 @@ class Lab:
     def test_set(self, scene: str) -> Dataset:
         return self._dataset(scene, 'test', self.plan.test_throws, TEST_SEED)
 
-    def search(self, name: str, scene: str, **settings: Any) -> SearchResult:
+    def searches(self, orders: Sequence[Order], heavy: bool = False) -> list[SearchResult]:
+        """Side by side. Their datasets are made first, so that no two jobs write the same one."""
+        for order in orders:
+            self.train_set(order.scene)
+        return run_jobs([partial(self.search, order) for order in orders], 'Searching', heavy)
+
+    def search(self, order: Order) -> SearchResult:
         """A search that finds no state is a result too: its `dimension` is None."""
+        name, scene, settings = order.name, order.scene, dict(order.settings)
         out = self.folder / 'models' / name
         if not (out / RESULT).is_file():
             from srl_training.search import search
@@ -137,9 +153,7 @@ class Lab:
             return {name: distances(p, test[1].targets).tolist() for name, p in predictions.items()}
 
         kept = self._kept(f'baselines of widths {widths} on {scene}', compute)
-        return {name: np.array(errors) for name, errors in kept.items()} | self.tracker_errors(
-            scene
-        )
+        return {name: np.array(errors) for name, errors in kept.items()}
 
     def tracker_errors(self, scene: str) -> dict[str, np.ndarray]:
         def compute() -> list[list[float]]:
@@ -153,7 +167,9 @@ class Lab:
 
     def _dataset(self, scene: str, split: str, throws: int, seed: int) -> Dataset:
         path = self.folder / 'data' / f'{scene} {split}'.replace(' ', '-')
-        generate(variant(scene), path, throws, seed)
+        if path not in self._made:
+            generate(variant(scene), path, throws, seed)
+            self._made.add(path)
         return Dataset(path)
 
     def _kept(self, name: str, compute: Callable[[], Any]) -> Any:

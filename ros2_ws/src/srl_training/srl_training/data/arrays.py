@@ -30,13 +30,15 @@ def write_episodes(
     size_px: int = 128,
     names: Sequence[str] | None = None,
     unit: str = '',
+    units: Sequence[str] = (),
     overwrite: bool = False,
 ) -> None:
     """Store `(stamps_s, frames, targets)` episodes; frames are RGB images of any size.
 
     `targets` has a row for each frame, or is one vector for the whole episode. A row with NaN is
     unlabelled. Too few episodes to split are cut into stretches. `frames`, `gap_s` and `size_px`
-    set the window; `names` and `unit` describe the target.
+    set the window. `names` and `unit` describe the target; numbers in different `units` are
+    standardised by the search.
     """
     window = Window.parse({'frames': frames, 'gap_s': gap_s, 'size_px': size_px}, 'window')
     checked = (_checked(number, episode, window) for number, episode in enumerate(episodes))
@@ -47,7 +49,7 @@ def write_episodes(
     if names is not None and len(names) != size:
         raise SrlError(f'there are {len(names)} names for targets of {size} numbers')
     names = [f'target_{index}' for index in range(size)] if names is None else names
-    target = Target.parse({'names': names, 'unit': unit}, 'target')
+    target = Target.parse({'names': names, 'unit': unit, 'units': units}, 'target')
     if len(first) < VALIDATION_EVERY:
         first = [episode[part] for episode in first for part in stretches(episode.stamps_s, window)]
     source = store.Source(key=f'arrays {uuid.uuid4()}', name='episodes from Python')

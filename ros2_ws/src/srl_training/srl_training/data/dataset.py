@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from srl_common.errors import SrlError
 from srl_training.data import store
+from srl_training.data.episode import Label
 
 VALIDATION_EVERY = 5
 
@@ -67,6 +68,29 @@ class Dataset:
 
         write_episodes(episodes, Path(path), **settings)
         return cls(path)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        stamps_s: Any,
+        frames: Any,
+        targets: Any,
+        path: str | os.PathLike[str],
+        /,
+        **settings: Any,
+    ) -> 'Dataset':
+        """Store one unbroken recording, with a stamp and a target for each frame."""
+        return cls.from_episodes([(stamps_s, frames, targets)], path, **settings)
+
+    def episodes(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Each as `from_episodes` takes it. Targets are NaN where there is none to learn from."""
+        targets = np.where((self.labels == Label.PRESENT)[:, None], self.targets, np.nan)
+        for start, stop in pairwise(self.starts):
+            yield (
+                self.stamps_s[start:stop],
+                self.frames(np.arange(start, stop)),
+                targets[start:stop],
+            )
 
     def __len__(self) -> int:
         return len(self.number)

@@ -24,12 +24,12 @@ from srl_training.data import store
 from srl_training.data.contact_sheet import write_contact_sheet
 from srl_training.data.dataset import Dataset
 from srl_training.data.episode import Episode
-from srl_training.data.field_labels import FieldLabeller
 from srl_training.data.frames import Recording, open_recording
 from srl_training.data.import_settings import ImportSettings
 from srl_training.data.labelling import Cut
 from srl_training.data.landing_labels import LandingLabeller
 from srl_training.data.survey import Survey
+from srl_training.data.track_labels import FieldLabeller, ValueLabeller
 from srl_training.data.windows import find_windows
 
 PIECE_EPISODES = 10
@@ -43,8 +43,8 @@ def import_sources(
     paths: Sequence[Path], out: Path, settings: ImportSettings, append: bool, overwrite: bool
 ) -> dict[str, Any]:
     """Every source is checked before anything is written. Run again, it resumes."""
-    if settings.labels and len(paths) > 1:
-        raise SrlError('--labels describes one recording: import each with its own, and --append')
+    if (settings.labels or settings.values) and len(paths) > 1:
+        raise SrlError('a CSV describes one recording: import each with its own, and --append')
     if any(path.resolve() == out.resolve() for path in paths):
         raise SrlError(f'{out} is also a source: name another folder to write to')
     with ExitStack() as files:
@@ -64,7 +64,8 @@ def import_sources(
     marks = {job.sources[0].key: job.mark for job in jobs if isinstance(job, _Import)}
     write_contact_sheet(dataset, {source.key for source in sources}, marks)
     windows = find_windows(dataset)
-    if unscored := len(dataset) - len(np.unique(windows.episode[windows.scored])):
+    unscored = len(dataset) - len(np.unique(windows.episode[windows.scored]))
+    if unscored and dataset.task.scored_lead_s is not None:
         logger.warning('%d episodes have no window to score: see --scored-lead-s.', unscored)
     return {
         'sources': accounts,
@@ -98,23 +99,22 @@ class _Import:
 
     def __init__(self, recording: Recording, settings: ImportSettings) -> None:
         self._recording = recording
-        self._labeller = (FieldLabeller if settings.target else LandingLabeller)(
-            recording, settings
-        )
+        kind = FieldLabeller if settings.target else LandingLabeller
+        self._labeller = (ValueLabeller if settings.values else kind)(recording, settings)
         self._survey = survey = Survey(recording, self._labeller.readers)
         window = settings.window(survey.width, survey.height)
         self._box = crop_box(survey.width, survey.height, window)
         self.task, self._cuts = self._labeller.cut(survey, window)
         self._left_out = self._labeller.left_out
         if not self._cuts:
-            reasons = ', '.join(f'{count} {reason}' for reason, count in self._left_out.items())
+            reasons = ', '.join(f'{count} {reason}' for reason, count in (+self._left_out).items())
             raise SrlError(f'nothing in {recording.path} can be used: {reasons}')
         digest = hashlib.sha256()
         for cut in self._cuts:
             for column in (cut.shots, cut.labels, cut.targets.round(9)):
                 digest.update(column.tobytes())
         source = store.Source(
-            key=f'recording {survey.fingerprint}',
+            key=store.part_key(f'recording {survey.fingerprint}', *settings.span_s),
             name=recording.path.resolve().name,
             recipe={'labels': digest.hexdigest()[:16]},
         )

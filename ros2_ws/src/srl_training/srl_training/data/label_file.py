@@ -8,12 +8,11 @@ import numpy as np
 
 from srl_common.errors import SrlError
 from srl_training.data.mocap import Toss
-from srl_training.data.tables import read_table
+from srl_training.data.tables import read_table, time_headers
 
-_TIMES = ('time', 't', 'touchdown', 'touchdown_time', 'stamp', 'timestamp')
 _UNITS = ('', '_u', '_m', '_px')
 COLUMNS = {
-    'time': [f'{name}{unit}' for name in _TIMES for unit in ('_s', '', '_sec', '_seconds')],
+    'time': time_headers('touchdown', 'touchdown_time'),
     'x': [f'x{unit}' for unit in _UNITS],
     'y': [f'y{unit}' for unit in _UNITS],
     'release': [f'{name}{unit}' for name in ('release', 'release_time') for unit in ('_s', '')],

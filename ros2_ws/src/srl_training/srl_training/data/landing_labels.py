@@ -37,7 +37,7 @@ class LandingLabeller(Labeller):
             if self._touchdowns is None:
                 raise SrlError(
                     f'{recording.path} has no touchdown topic: give the labels with '
-                    '--touchdown-topic, --pose-topic, --labels or --target'
+                    '--touchdown-topic, --pose-topic, --labels, --values or --target'
                 )
         self._odometry: list[str] = []
         if isinstance(recording, BagRecording):
@@ -58,7 +58,9 @@ class LandingLabeller(Labeller):
         frame_id = self.settings.frame_id or (labels and labels.frame_id) or 'field'
         unit = self.settings.unit or (self._file and self._file.unit) or 'u'
         task = landing_task(window, unit, frame_id, self.settings.scored_lead_s)
-        return task, [cut for run in cuts for cut in run]
+        kept = [cut for run in cuts for cut in run if self.chosen(cut.stamps_s, survey).all()]
+        self.left_out['throws outside --start-s and --end-s'] += sum(map(len, cuts)) - len(kept)
+        return task, kept
 
     def pixel_of(self, target: np.ndarray) -> Any:
         return self._file and self._file.pixel_of(target)
@@ -84,11 +86,8 @@ class LandingLabeller(Labeller):
             track = survey.series[self._poses].during(run, offset_s)
             return cut_throws(*track, self.settings.touchdown_z)
         if self._file:
-            if len(survey.runs) > 1:
-                raise SrlError(
-                    f'the clock of {self.recording.path} restarts, so the times in '
-                    f'{self._file.path} are ambiguous: import each part on its own'
-                )
+            times_s = {row: toss.touchdown_s for row, toss in self._file.tosses.items()}
+            self.check_rows(self._file.path, times_s, survey, (0, MARGIN_S))
             tosses = sorted(self._file.tosses.values(), key=lambda toss: toss.touchdown_s)
         else:
             stamps_s, points = survey.series[self._touchdowns or ''].during(run, offset_s)
@@ -108,11 +107,6 @@ class LandingLabeller(Labeller):
             )
         first_s = min(run.stamps_s[0] for run in survey.runs)
         last_s = max(run.stamps_s[-1] for run in survey.runs) + MARGIN_S
-        if self._file:
-            for row, toss in self._file.tosses.items():
-                if not first_s <= toss.touchdown_s <= last_s:
-                    place = f'{self._file.path}, row {row}'
-                    raise self.mismatch(f'{place} is outside the recording', times_s, survey)
         if not ((times_s >= first_s) & (times_s <= last_s)).any():
             raise self.mismatch('no label is inside the recording', times_s, survey)
         if self.settings.flight_s is None and all(math.isnan(toss.release_s) for toss in tosses):

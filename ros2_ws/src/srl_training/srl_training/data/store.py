@@ -2,9 +2,11 @@
 
 import hashlib
 import io
+import math
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +40,21 @@ class Source(Config):
     def piece_path(self, folder: Path, number: int) -> Path:
         digest = hashlib.sha256(self.key.encode()).hexdigest()[:12]
         return folder / f'piece-{digest}-{number:06d}.zip'
+
+
+def part_key(key: str, start_s: float, end_s: float) -> str:
+    """The key of that stretch of a source."""
+    return key if (start_s, end_s) == (0, math.inf) else f'{key}, seconds {start_s!r} to {end_s!r}'
+
+
+def share_frames(one_key: str, other_key: str) -> bool:
+    def parse(key: str) -> tuple[str, float, float]:
+        whole, _, span = key.partition(', seconds ')
+        start_s, end_s = map(float, (span or '0 to inf').split(' to '))
+        return whole, start_s, end_s
+
+    (one, *ours), (other, *theirs) = parse(one_key), parse(other_key)
+    return one == other and ours[0] < theirs[1] and theirs[0] < ours[1]
 
 
 class Manifest(Stored):
@@ -74,11 +91,12 @@ class DatasetWriter:
             self._manifest = read_manifest(folder)
         held = {source.key: source for source in self._manifest.sources}
         new = [source for source in sources if source.key not in held]
-        if len({source.key for source in sources}) < len(sources):
+        if any(share_frames(one.key, other.key) for one, other in combinations(sources, 2)):
             raise SrlError('the same throws are given twice: name each source once')
         changed = self._manifest.task != task or any(
             held[source.key].recipe != source.recipe for source in sources if source.key in held
         )
+        changed |= any(share_frames(source.key, key) for source in new for key in held)
         if append and changed:
             cause = self._manifest.task.differences(task) or 'it holds these throws already'
             raise SrlError(f'cannot append to {folder} ({cause}): use its settings, and new throws')

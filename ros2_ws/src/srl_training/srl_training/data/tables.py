@@ -22,6 +22,12 @@ _GROUPED = re.compile(r'[+-]?[1-9]\d{0,2}([.,])\d{3}')
 _NUMBER = re.compile(r'[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?', re.IGNORECASE)
 
 
+def time_headers(*names: str) -> list[str]:
+    """The headers that a column of seconds may have."""
+    names = ('time', 't', 'stamp', 'timestamp', *names)
+    return [f'{name}{unit}' for name in names for unit in ('_s', '', '_sec', '_seconds')]
+
+
 @dataclass(frozen=True)
 class Table:
     """`columns` and `headers` are by the reader's names; `rows` are line numbers in the file."""
@@ -31,14 +37,19 @@ class Table:
     rows: list[int]
 
 
-def read_table(path: Path, names: Mapping[str, Sequence[str]], required: Sequence[str]) -> Table:
-    """The columns that `names` lists, each by the headers it may have. Others are ignored."""
+def read_table(
+    path: Path, names: Mapping[str, Sequence[str]], required: Sequence[str], others: bool = False
+) -> Table:
+    """The columns that `names` lists, each by the headers it may have, and `others` by theirs."""
     if path.stat().st_size > MAX_BYTES:
         raise SrlError(f'{path} is over the limit of {MAX_BYTES // 10**6} MB for a table')
     decoded = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1).best()
     text = unicodedata.normalize('NFKC', str(decoded or ''))
     lines = io.StringIO(text.replace('−', '-'), newline=None).readlines()
     start, delimiter, header = _find_header(path, lines, names, required)
+    if others:
+        taken = {spelling for spellings in names.values() for spelling in spellings}
+        names = {**names, **{cell: [cell] for cell in header if cell and cell not in taken}}
     places = {}
     for name, spellings in names.items():
         found = [index for index, cell in enumerate(header) if cell in spellings]
@@ -52,7 +63,7 @@ def read_table(path: Path, names: Mapping[str, Sequence[str]], required: Sequenc
     try:
         for row in reader:
             number, row = start + 1 + reader.line_num, [cell.strip() for cell in row]
-            if not any(row) or row[0].startswith('# ') or list(map(_key, row)) == header:
+            if not any(row) or row[0].startswith('# ') or list(map(header_key, row)) == header:
                 continue
             if any(row[len(header) :]):
                 raise SrlError(
@@ -69,7 +80,7 @@ def read_table(path: Path, names: Mapping[str, Sequence[str]], required: Sequenc
     return Table(dict(zip(places, values.T, strict=True)), headers, list(cells))
 
 
-def _key(cell: str) -> str:
+def header_key(cell: str) -> str:
     """`Time (s)` is `time_s`."""
     return '_'.join(re.findall(r'[^\W_]+', cell.lower()))
 
@@ -82,7 +93,7 @@ def _find_header(
             cells = next(
                 csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
             )
-            header = [_key(cell) for cell in cells]
+            header = [header_key(cell) for cell in cells]
             if all(set(names[name]) & set(header) for name in required):
                 return start, delimiter, header
     wanted = ', '.join(names[name][0] for name in required)

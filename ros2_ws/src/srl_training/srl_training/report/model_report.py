@@ -40,6 +40,11 @@ def write_model_report(dataset: Dataset, result: SearchResult) -> None:
             [{key.replace('_', ' '): value for key, value in summary.items()}],
             [plots.error_distributions(errors, result.tolerance, result.unit)],
         ),
+        Section(
+            'The error of each number',
+            ['Root mean square, in its own unit.'],
+            [{'number': label, 'error': error} for label, error in evaluation.rms().items()],
+        ),
         probe_section({result.settings.preset: result}),
         *model_sections(encoder, dataset, evaluation),
     ]
@@ -97,16 +102,16 @@ def _flight_section(encoder: Encoder, evaluation: Evaluation) -> Section:
     if not windows.present.all():
         stray = evaluation.published[~windows.present].mean()
         text[0] += f' {stray:.1%} of those that show no whole flight get one.'
-    scored, unit = windows.scored, encoder.card.task.target.unit
-    figure = plots.errors_by_lead_and_place(by_lead, windows.targets[scored], errors[scored], unit)
+    landings, errors = windows.targets[windows.scored, :2], errors[windows.scored]
+    figure = plots.errors_by_lead_and_place(by_lead, landings, errors, encoder.card.task.target)
     return Section('When and where the errors fall', text, figures=[figure], data=by_lead)
 
 
 def _state_section(dataset: Dataset, evaluation: Evaluation) -> Section:
     windows, task = evaluation.windows, dataset.task
     quantities = {
-        plots.with_unit(f'target {name}', task.target.unit): values
-        for name, values in zip(task.target.names, windows.targets.T, strict=True)
+        f'target {label}': values
+        for label, values in zip(task.target.labels, windows.targets.T, strict=True)
     }
     if task.scored_lead_s is not None:
         quantities['time to touchdown (s)'] = windows.lead_s
@@ -158,7 +163,8 @@ def _sensitivity(encoder: Encoder, frames: np.ndarray) -> np.ndarray:
 
 
 def _worst_section(dataset: Dataset, evaluation: Evaluation) -> Section:
-    windows, errors, unit = evaluation.windows, evaluation.errors, dataset.task.target.unit
+    windows, errors = evaluation.windows, evaluation.errors
+    unit = evaluation.card.task.target.error_unit
     ranked = np.argsort(-np.where(windows.scored, errors, -1))[: windows.scored.sum()]
     rows = ranked[np.sort(np.unique(windows.episode[ranked], return_index=True)[1])][:EXAMPLES]
     strips = [

@@ -1,16 +1,15 @@
 """Sections of text, tables and plots, written as one HTML file and as JSON."""
 
 import base64
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from matplotlib.figure import Figure
 
 from srl_common.files import atomic_write, write_json
+from srl_training.report.plots import Plot
 
 HTML, JSON = 'report.html', 'report.json'
 
@@ -22,7 +21,7 @@ class Section:
     title: str
     paragraphs: Sequence[str] = ()
     rows: Sequence[dict[str, Any]] = ()
-    figures: Sequence[Figure] = ()
+    figures: Sequence[Plot] = ()
     data: Any = None
 
 
@@ -55,7 +54,5 @@ def cell(value: Any) -> str:
     return '–' if value is None else str(value)
 
 
-def _png(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format='png', dpi=100)
-    return f'data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}'
+def _png(plot: Plot) -> str:
+    return f'data:image/png;base64,{base64.b64encode(plot._repr_png_()).decode()}'

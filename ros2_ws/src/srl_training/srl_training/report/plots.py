@@ -1,5 +1,6 @@
 """The plots of a report. Each takes plain arrays."""
 
+import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,9 +8,19 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
+from srl_common import task
 from srl_training.results import SearchResult
 
 LINE = {'color': 'crimson', 'linestyle': '--', 'linewidth': 1}
+
+
+class Plot(Figure):
+    """A figure that a notebook shows without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format='png', dpi=100)
+        return buffer.getvalue()
 
 
 def plain(text: str) -> str:
@@ -18,13 +29,11 @@ def plain(text: str) -> str:
 
 
 def with_unit(name: str, unit: str) -> str:
-    return plain(f'{name} ({unit})' if unit else name)
+    return plain(task.with_unit(name, unit))
 
 
-def _grid(
-    columns: int, rows: int = 1, size: tuple[float, float] = (5.2, 3.5)
-) -> tuple[Figure, Any]:
-    figure = Figure((size[0] * columns, size[1] * rows), layout='constrained')
+def _grid(columns: int, rows: int = 1, size: tuple[float, float] = (5.2, 3.5)) -> tuple[Plot, Any]:
+    figure = Plot((size[0] * columns, size[1] * rows), layout='constrained')
     return figure, figure.subplots(rows, columns, squeeze=False).ravel()
 
 
@@ -36,7 +45,7 @@ def _logarithmic(axis: Any) -> None:
 
 def error_distributions(
     panels: Mapping[str, Mapping[str, np.ndarray]], threshold: float, unit: str
-) -> Figure:
+) -> Plot:
     """A panel for each scene, with a histogram for each method."""
     columns = min(len(panels), 2)
     figure, axes = _grid(columns, -(-len(panels) // columns))
@@ -53,7 +62,7 @@ def error_distributions(
     return figure
 
 
-def bisection_paths(results: Mapping[str, SearchResult]) -> Figure:
+def bisection_paths(results: Mapping[str, SearchResult]) -> Plot:
     """Error against width. The numbers give the order of the probes."""
     figure, axes = _grid(len(results))
     for ax, (title, result) in zip(axes, results.items(), strict=True):
@@ -76,9 +85,13 @@ def bisection_paths(results: Mapping[str, SearchResult]) -> Figure:
 
 
 def errors_by_lead_and_place(
-    by_lead: Mapping[str, Sequence[float]], landings: np.ndarray, errors: np.ndarray, unit: str
-) -> Figure:
+    by_lead: Mapping[str, Sequence[float]],
+    landings: np.ndarray,
+    errors: np.ndarray,
+    target: task.Target,
+) -> Plot:
     figure, (left, right) = _grid(2, size=(5.2, 4))
+    unit, (x, y) = target.error_unit, (plain(f'landing {label}') for label in target.labels[:2])
     for name in ('mean', 'p95'):
         left.plot(by_lead['lead_s'], by_lead[name], 'o-', label=name)
     left.set(xlabel='time to touchdown (s)', ylabel=with_unit('error', unit), ylim=(0, None))
@@ -86,12 +99,12 @@ def errors_by_lead_and_place(
     left.legend()
     order = np.argsort(errors)
     dots = right.scatter(*landings[order].T, c=errors[order], s=12, vmax=np.percentile(errors, 99))
-    right.set(xlabel=with_unit('landing x', unit), ylabel=with_unit('landing y', unit), aspect=1)
+    right.set(xlabel=x, ylabel=y, aspect=1)
     figure.colorbar(dots, label=with_unit('error', unit), extend='max')
     return figure
 
 
-def state_scatter(states: np.ndarray, quantities: Mapping[str, np.ndarray]) -> Figure:
+def state_scatter(states: np.ndarray, quantities: Mapping[str, np.ndarray]) -> Plot:
     """The first two numbers of the state, coloured by each quantity."""
     columns = min(len(quantities), 3)
     figure, axes = _grid(columns, -(-len(quantities) // columns), (3.5, 2.8))
@@ -109,7 +122,7 @@ def pictures(
     titles: Sequence[str],
     columns: int,
     heat: Sequence[np.ndarray] = (),
-) -> Figure:
+) -> Plot:
     """Images in a grid, each dimmed where its `heat` is low."""
     height, width = images[0].shape[:2]
     size = (10.4 / columns, 10.4 / columns * height / width + 0.3)

@@ -1,0 +1,185 @@
+"""The smallest state of tasks whose answer is known, beside what dimension estimators say.
+
+Usage: tasks.py [TASK...]. SRL_SAMPLES names the folder that holds video/redapple_480p.mov.
+"""
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from common import RUNS, dataset, srl, table
+
+from srl import Dataset
+from srl_common.parallel import run_jobs
+from srl_training.baselines import pixel_spectrum
+from srl_training.bisection import smallest_passing
+from srl_training.problem import RELATIVE_TOLERANCE, Problem
+from srl_training.settings import MAX_WIDTH, SearchSettings
+
+SEEDS = (0, 1, 2)
+THROWS, MIXED, ESTIMATED_WINDOWS = 3000, 32, 1500
+FOLDER = RUNS / 'tasks'
+VIDEO = Path(os.environ.get('SRL_SAMPLES', RUNS.parents[1] / 'shared' / 'samples'), 'video')
+# Three quarters of the video. Training ends a second before, where its last horizon reaches it.
+SPLIT_S = 16.25
+
+
+def throws(target):
+    return dataset('distractor', f'distractor-{target}', THROWS, 1, '--target', target)
+
+
+def episodes(name, *options):
+    return dataset(f'gym:{name}', name, 300, 1, *options)
+
+
+def mixed(plain):
+    """The standardised observation, mixed into more numbers by a fixed random matrix."""
+    path, source = plain.with_name(f'{plain.name}-mixed'), Dataset(plain)
+    if not (path / 'dataset.json').is_file():
+        centre, spread = source.targets.mean(axis=0), source.targets.std(axis=0)
+        mix = np.random.default_rng(0).normal(size=(len(centre), MIXED)) / np.sqrt(MIXED)
+        parts = ((s, frames, (t - centre) / spread @ mix) for s, frames, t in source.episodes())
+        Dataset.from_episodes(parts, path, gap_s=source.task.window.gap_s)
+    return path
+
+
+def apple(name, *span):
+    path = RUNS / 'data' / f'apple-{name}'
+    horizons = ','.join(str(step / 10) for step in range(1, 11))
+    labels = ('--values', VIDEO / 'redapple_track.csv', '--target', 'x_px', '--unit', 'px')
+    window = ('--horizons-s', horizons, '--crop', '0,0,640,360', '--gap-s', 0.1)
+    srl('import', VIDEO / 'redapple_480p.mov', '-o', path, *labels, *window, *span)
+    return path
+
+
+def cart_pole():
+    return episodes('CartPole-v1', '--gap-s', 0.04)
+
+
+# By name: the width to expect, what makes the dataset, and the search's options.
+TASKS = {
+    'landing': (2, lambda: throws('landing')),
+    'landing-time': (3, lambda: throws('landing-time')),
+    'path': (6, lambda: throws('path')),
+    'MountainCar': (2, lambda: mixed(episodes('MountainCar-v0', '--steps', 100, '--gap-s', 0.1))),
+    'Pendulum': (3, lambda: mixed(episodes('Pendulum-v1'))),
+    'Pendulum-mlp': (2, lambda: mixed(episodes('Pendulum-v1')), '--decoder', 'mlp'),
+    'CartPole': (4, lambda: mixed(cart_pole())),
+    'apple': (2, lambda: apple('train', '--end-s', SPLIT_S - 1)),
+}
+
+
+def estimates(path):
+    """Of the windows that the search learns from, as vectors of pixels."""
+    import skdim
+
+    problem = Problem(Dataset(path), SearchSettings())
+    windows = problem.train[problem.train.present]
+    windows = windows[
+        np.sort(np.random.default_rng(0).permutation(len(windows))[:ESTIMATED_WINDOWS])
+    ]
+    values, vectors, _ = pixel_spectrum((problem.dataset, windows), (problem.dataset, windows[:1]))
+    # Coordinates with the windows' own distances. The estimators cannot take equal points.
+    points = vectors * np.sqrt(values)
+    points = points[np.unique(points[:, :10].round(1), axis=0, return_index=True)[1]]
+    return {
+        'PCA, 95%': int(np.searchsorted(values.cumsum(), 0.95 * values.sum()) + 1),
+        'MLE': float(skdim.id.MLE().fit(points).dimension_),
+        'TwoNN': float(skdim.id.TwoNN().fit(points).dimension_),
+    }
+
+
+def width_from_true_positions(seed):
+    """CartPole's, with the cart's place and the pole's angle where the trunk's features go."""
+    from sklearn.decomposition import PCA
+
+    from srl_training.fast import HEAD_STEPS, RATE
+    from srl_training.fitting import HeadTrainer
+    from srl_training.framework import keras
+    from srl_training.head import DifferenceFusion, Head
+
+    problem = Problem(Dataset(mixed(cart_pole())), SearchSettings())
+    positions = Dataset(cart_pole()).targets[:, [0, 2]].astype(np.float32)
+    keras.utils.set_random_seed(seed)
+    head = Head(DifferenceFusion(3, 2), MAX_WIDTH, 'linear', MIXED)
+    features = problem.train.blend(positions)
+    head.adapt(features, problem.train)
+    HeadTrainer(head).fit(features, problem.train, HEAD_STEPS, RATE, np.random.default_rng(seed))
+    trained, predicted = (
+        head(part.blend(positions)).numpy()[:, 2 : 2 + MIXED]
+        for part in (problem.train, problem.validation)
+    )
+
+    def figures(width):
+        axes = PCA(width).fit(trained)
+        errors = problem.errors(axes.inverse_transform(axes.transform(predicted)))
+        return np.array([errors.mean(), problem.judge.bound(errors)])
+
+    bar = figures(MIXED) * (1 + RELATIVE_TOLERANCE)
+    return smallest_passing(lambda width: all(figures(width) <= bar), MIXED), figures(MIXED)[0]
+
+
+def row(name, searches, unit):
+    def error(search, less):
+        width = (search['dimension'] or 0) - less
+        return next((p['errors']['mean'] for p in search['probes'] if p['width'] == width), np.nan)
+
+    return {
+        'task': name,
+        'expected': TASKS[name][0],
+        'found': ', '.join(str(search['dimension'] or search['outcome']) for search in searches),
+        'unit': unit,
+        'mean error': np.mean([error(search, 0) for search in searches]),
+        'with one less': np.mean([error(search, 1) for search in searches]),
+        'a constant': searches[0]['constant_error'],
+    }
+
+
+def main(names):
+    paths = {name: TASKS[name][1]() for name in names}
+    jobs = [
+        partial(
+            srl,
+            'search',
+            paths[name],
+            '-o',
+            FOLDER / f'{name}-{seed}',
+            '--seed',
+            seed,
+            *TASKS[name][2:],
+        )
+        for name in names
+        for seed in SEEDS
+    ]
+    searches = iter(run_jobs(jobs, 'Searching'))
+    distinct = list(dict.fromkeys(paths.values()))
+    estimated = dict(
+        zip(
+            distinct, run_jobs([partial(estimates, p) for p in distinct], 'Estimating'), strict=True
+        )
+    )
+    rows = []
+    for name in names:
+        own = [next(searches) for _ in SEEDS]
+        rows.append(row(name, own, own[0]['unit']) | estimated[paths[name]])
+    whole = len(names) == len(TASKS)
+    table(rows, 'tasks' if whole else None)
+    if 'CartPole' in names:
+        widths, errors = zip(*map(width_from_true_positions, SEEDS), strict=True)
+        print(
+            f'CartPole from its true positions: widths {widths}, mean error {np.mean(errors):.3g}\n'
+        )
+    if 'apple' in names:
+        test = apple('test', '--start-s', SPLIT_S)
+        table(
+            [
+                {'seed': seed} | srl('evaluate', FOLDER / f'apple-{seed}', test)['rms']
+                for seed in SEEDS
+            ]
+        )
+
+
+if __name__ == '__main__':
+    main(sys.argv[1:] or list(TASKS))

@@ -1,0 +1,29 @@
+"""An environment as a camera: what recording and the observation wrapper must agree on."""
+
+from typing import Any
+
+import gymnasium
+
+from srl_common.errors import SrlError
+
+DEFAULT_RATE_HZ = 30
+
+
+def step_s(env: gymnasium.Env[Any, Any]) -> float:
+    """The time from step to step. Few environments state one, so this goes by their frame rate."""
+    return 1 / (env.metadata.get('render_fps') or DEFAULT_RATE_HZ)
+
+
+def require_pictures(env: gymnasium.Env[Any, Any]) -> None:
+    if env.render_mode != 'rgb_array' or 'rgb_array' not in env.metadata.get('render_modes', ()):
+        name = env.spec.id if env.spec else type(env.unwrapped).__name__
+        raise SrlError(f"{name} gives no pictures: it must be made with render_mode='rgb_array'")
+
+
+def check_gap(gap_s: float, env: gymnasium.Env[Any, Any]) -> None:
+    steps = gap_s / step_s(env)
+    if round(steps) < 1 or abs(steps - round(steps)) > 1e-3:
+        raise SrlError(
+            f'the gap of {gap_s:g} s is {steps:.3g} steps of this environment: '
+            f'it must be a multiple of {step_s(env):.6g} s'
+        )
