@@ -14,7 +14,7 @@ model = sys.argv[1] if len(sys.argv) > 1 else 'default'
 lab, errors, catches = Lab(RUNS, Plan()), [], []
 for scene in REFERENCE_SCENES:
     offline = srl('evaluate', model, lab.test_set(scene).path)
-    tracker = lab.tracker_errors(scene)['tracker, 3 frames'].mean()
+    tracker = lab.tracker_errors(scene, all_frames=False).mean()
     errors.append(
         {'scene': scene, 'mean': offline['mean'], 'tracker': tracker}
         | {name: offline[name] for name in ('p95', 'p99', 'max')}

@@ -5,6 +5,7 @@ Usage: tasks.py [TASK...]. SRL_SAMPLES names the folder that holds video/redappl
 
 import os
 import sys
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,10 +17,11 @@ from srl_common.parallel import run_jobs
 from srl_training.baselines import pixel_spectrum
 from srl_training.bisection import smallest_passing
 from srl_training.problem import RELATIVE_TOLERANCE, Problem
+from srl_training.results import RESULT, SearchFailed, SearchResult
 from srl_training.settings import MAX_WIDTH, SearchSettings
 
 SEEDS = (0, 1, 2)
-THROWS, MIXED, ESTIMATED_WINDOWS = 3000, 32, 1500
+THROWS, MIXED, ESTIMATED_WINDOWS = 2000, 32, 1000
 FOLDER = RUNS / 'tasks'
 VIDEO = Path(os.environ.get('SRL_SAMPLES', RUNS.parents[1] / 'shared' / 'samples'), 'video')
 # Three quarters of the video. Training ends a second before, where its last horizon reaches it.
@@ -30,8 +32,8 @@ def throws(target):
     return dataset('distractor', f'distractor-{target}', THROWS, 1, '--target', target)
 
 
-def episodes(name, *options):
-    return dataset(f'gym:{name}', name, 300, 1, *options)
+def episodes(name, count, *options):
+    return dataset(f'gym:{name}', name, count, 1, *options)
 
 
 def mixed(plain):
@@ -55,20 +57,31 @@ def apple(name, *span):
 
 
 def cart_pole():
-    return episodes('CartPole-v1', '--gap-s', 0.04)
+    return episodes('CartPole-v1', 400, '--gap-s', 0.04)
 
 
-# By name: the width to expect, what makes the dataset, and the search's options.
+# By name: the width to expect, and what makes the dataset.
 TASKS = {
     'landing': (2, lambda: throws('landing')),
     'landing-time': (3, lambda: throws('landing-time')),
     'path': (6, lambda: throws('path')),
-    'MountainCar': (2, lambda: mixed(episodes('MountainCar-v0', '--steps', 100, '--gap-s', 0.1))),
-    'Pendulum': (3, lambda: mixed(episodes('Pendulum-v1'))),
-    'Pendulum-mlp': (2, lambda: mixed(episodes('Pendulum-v1')), '--decoder', 'mlp'),
+    'MountainCar': (2, lambda: mixed(episodes('MountainCar-v0', 100, '--steps', 100, '--gap-s', 0.1))),
+    'Pendulum': (3, lambda: mixed(episodes('Pendulum-v1', 150))),
+    'Pendulum-mlp': (2, lambda: mixed(episodes('Pendulum-v1', 150))),
     'CartPole': (4, lambda: mixed(cart_pole())),
     'apple': (2, lambda: apple('train', '--end-s', SPLIT_S - 1)),
 }
+
+
+def searched(name, path, seed):
+    """With no tolerance, and every setting at its default. A finished search is not run again."""
+    from srl_training.search import search
+
+    out, decoder = FOLDER / f'{name}-{seed}', 'mlp' if name.endswith('mlp') else 'linear'
+    if not (out / RESULT).is_file():
+        with suppress(SearchFailed):
+            search(Dataset(path), out, SearchSettings(seed=seed, decoder=decoder))
+    return SearchResult.read(out / RESULT).figures()
 
 
 def estimates(path):
@@ -139,20 +152,7 @@ def row(name, searches, unit):
 
 def main(names):
     paths = {name: TASKS[name][1]() for name in names}
-    jobs = [
-        partial(
-            srl,
-            'search',
-            paths[name],
-            '-o',
-            FOLDER / f'{name}-{seed}',
-            '--seed',
-            seed,
-            *TASKS[name][2:],
-        )
-        for name in names
-        for seed in SEEDS
-    ]
+    jobs = [partial(searched, name, paths[name], seed) for name in names for seed in SEEDS]
     searches = iter(run_jobs(jobs, 'Searching'))
     distinct = list(dict.fromkeys(paths.values()))
     estimated = dict(

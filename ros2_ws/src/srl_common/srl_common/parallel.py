@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -31,6 +32,8 @@ class _Processes(Executor):
     def map(self, jobs: Sequence[Callable[[], Result]], heavy: bool) -> Iterable[Result]:
         if heavy or len(jobs) < 2:
             return super().map(jobs, heavy)
+        # The pool takes a worker that has loaded TensorFlow for a leaking one, and replaces it.
+        warnings.filterwarnings('ignore', 'A worker stopped while some jobs were given')
         pool = Parallel(
             n_jobs=-1,
             return_as='generator',

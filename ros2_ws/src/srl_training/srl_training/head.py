@@ -13,6 +13,8 @@ SIDE_UNITS = 64
 DECODER_UNITS = 64
 # In standard deviations. A frame without a ball would otherwise swamp the fusion.
 INPUT_LIMIT = 6.0
+# A feature that hardly varies must not be scaled up until its rounding counts.
+MIN_SPREAD = 1e-3
 
 
 def constant(layer: Any, shape: tuple[int, ...], value: float) -> Any:
@@ -53,7 +55,7 @@ class DifferenceFusion(keras.layers.Layer):
         values = windows.reshape(len(windows), -1) @ self._differences
         low, centre, high = np.percentile(values, [5, 50, 95], axis=0)
         self.centre.assign(centre)
-        self.gain.assign(1 / np.maximum((high - low) / 3.3, 0.1 * values.std(axis=0) + 1e-4))
+        self.gain.assign(1 / np.maximum((high - low) / 3.3, 0.1 * values.std(axis=0) + MIN_SPREAD))
 
     def call(self, joined: Any) -> Any:
         scaled = (joined @ self._differences - self.centre) * self.gain

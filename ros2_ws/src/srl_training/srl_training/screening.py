@@ -11,11 +11,14 @@ from srl_training.data.windows import Windows
 LEVELS = 4
 # A further colour must cut the error by this share to earn a keypoint.
 MIN_GAIN = 0.15
+MIN_MOTION_PX = 0.05
 
 
 def telling_colors(frames: np.ndarray, windows: Windows, most: int) -> list[np.ndarray]:
     """Up to `most` RGB colours, the best first. `windows` index `frames`, and all have targets."""
     centroids, colors = _color_centroids(frames)
+    # A background's centroid mirrors everything in front of it, but too faintly to measure.
+    centroids *= (centroids.std(axis=0).max(axis=1) * frames.shape[1] > MIN_MOTION_PX)[:, None]
     tracks = windows.blend(centroids.reshape(len(frames), -1))
     tracks = tracks.reshape(len(windows), -1, len(colors), 2).transpose(2, 0, 1, 3)
     tracks = tracks.reshape(len(colors), len(windows), -1)

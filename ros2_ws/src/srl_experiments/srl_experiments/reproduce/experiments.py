@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from srl_training.results import SearchResult
 from srl_training.statistics import summarize
 
 HARDEST = 'distractor'
+# The baselines on raw pixels are slow, so they get the scenes where they do best and worst.
+PIXEL_SCENES = ('empty', HARDEST)
+TRACKERS = {'tracker, 3 frames': False, 'tracker, all frames': True}
 WIDE = 32
 # Training `fast` longer than this many times its default gains little.
 PLATEAU_EFFORT = 5
@@ -117,14 +121,17 @@ class Experiments:
         ]
         unique = {(result.model, scene): (result, scene) for result, scene in pairs}
         lab, widths = self.lab, self._baseline_widths()
-        for scene in REFERENCE_SCENES:
+        for scene in PIXEL_SCENES:
             lab.train_set(scene)
         for scene in dict.fromkeys([*REFERENCE_SCENES, *(scene for _, scene in pairs)]):
             lab.test_set(scene)
         jobs: list[Callable[[], Any]] = [
-            *(partial(lab.baseline_errors, scene, widths) for scene in REFERENCE_SCENES),
+            *(partial(lab.baseline_errors, scene, widths) for scene in PIXEL_SCENES),
             *(partial(lab.catch_rate, *pair) for pair in reversed(main) if pair[0].dimension),
-            *(partial(lab.tracker_errors, scene) for scene in REFERENCE_SCENES),
+            *(
+                partial(lab.tracker_errors, *each)
+                for each in product(REFERENCE_SCENES, TRACKERS.values())
+            ),
             *(partial(lab.errors, *pair) for pair in unique.values() if pair[0].dimension),
         ]
         run_jobs(jobs, 'Scoring')
@@ -164,14 +171,15 @@ class Experiments:
         ]
 
     def baseline_rows(self) -> list[Row]:
-        lab, widths = self.lab, self._baseline_widths()
-        return [
-            {'scene': scene, 'method': method} | error_cells(errors)
-            for scene in REFERENCE_SCENES
-            for method, errors in (
-                lab.baseline_errors(scene, widths) | lab.tracker_errors(scene)
-            ).items()
-        ]
+        lab, rows = self.lab, []
+        for scene in REFERENCE_SCENES:
+            widths = self._baseline_widths()
+            errors = lab.baseline_errors(scene, widths) if scene in PIXEL_SCENES else {}
+            errors |= {name: lab.tracker_errors(scene, each) for name, each in TRACKERS.items()}
+            rows += [
+                {'scene': scene, 'method': name} | error_cells(errors[name]) for name in errors
+            ]
+        return rows
 
     def transfer_rows(self) -> list[Row]:
         def mean(result: SearchResult, scene: str) -> float | None:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -38,12 +37,14 @@ logger = logging.getLogger(__name__)
 class Plan(Config):
     """How large a reproduction is. `minutes` estimates each preset's part on two cores.
 
+    `side_throws` are the test throws of a changed scene, and of the tracker on all frames.
     Without `paper_in_full`, the paper's network gets one short fit and no bisection.
     """
 
     train_throws: int = 4000
     test_throws: int = 2000
-    catch_throws: int = 200
+    side_throws: int = 400
+    catch_throws: int = 100
     seeds: int = 3
     effort: float = 1.0
     paper_in_full: bool = True
@@ -54,6 +55,7 @@ class Plan(Config):
 QUICK = Plan(
     train_throws=300,
     test_throws=100,
+    side_throws=100,
     catch_throws=10,
     seeds=1,
     effort=0.8,
@@ -97,7 +99,8 @@ class Lab:
         return self._dataset(scene, 'train', self.plan.train_throws, TRAIN_SEED)
 
     def test_set(self, scene: str) -> Dataset:
-        return self._dataset(scene, 'test', self.plan.test_throws, TEST_SEED)
+        throws = self.plan.test_throws if scene in REFERENCE_SCENES else self.plan.side_throws
+        return self._dataset(scene, 'test', throws, TEST_SEED)
 
     def searches(self, orders: Sequence[Order], heavy: bool = False) -> list[SearchResult]:
         """Side by side. Their datasets are made first, so that no two jobs write the same one."""
@@ -155,15 +158,14 @@ class Lab:
         kept = self._kept(f'baselines of widths {widths} on {scene}', compute)
         return {name: np.array(errors) for name, errors in kept.items()}
 
-    def tracker_errors(self, scene: str) -> dict[str, np.ndarray]:
-        def compute() -> list[list[float]]:
-            path, throws = self.test_set(scene).path, self.plan.test_throws
-            parts = np.array_split(np.arange(throws), math.ceil(throws / 100))
-            jobs = [partial(_track, scene, path, part) for part in parts]
-            return np.concatenate(run_jobs(jobs, f'Tracking in {scene}')).T.tolist()
+    def tracker_errors(self, scene: str, all_frames: bool) -> np.ndarray:
+        """On the three frames of each scored window, or on every frame that they span."""
 
-        three, every = self._kept(f'tracker on {scene}', compute)
-        return {'tracker, 3 frames': np.array(three), 'tracker, all frames': np.array(every)}
+        def compute() -> list[float]:
+            throws = self.plan.side_throws if all_frames else self.plan.test_throws
+            return _track(variant(scene), self.test_set(scene), throws, all_frames)
+
+        return np.array(self._kept(f'tracker on {scene}{", all frames" * all_frames}', compute))
 
     def _dataset(self, scene: str, split: str, throws: int, seed: int) -> Dataset:
         path = self.folder / 'data' / f'{scene} {split}'.replace(' ', '-')
@@ -180,23 +182,18 @@ class Lab:
         return json.loads(path.read_bytes())
 
 
-def _track(scene_name: str, path: Path, throws: np.ndarray) -> np.ndarray:
-    """The tracker's errors on the stored three frames, and on every frame that their span holds."""
-    scene, dataset = variant(scene_name), Dataset(path)
+def _track(scene: Scene, dataset: Dataset, throws: int, all_frames: bool) -> list[float]:
     tracker, windows = Tracker(scene), find_windows(dataset)
-    scored = windows[windows.scored]
+    scored = windows[windows.scored][:throws]
     count = round(scene.window.span_s * scene.camera.rate_hz) + 1
-    errors = []
+    points = []
     with World(scene) as world:
-        for number in throws:
-            stored = scored.after[number]
-            stamps_s = dataset.stamps_s[stored]
-            every_s = np.linspace(stamps_s[0], stamps_s[-1], count)
-            rng = throw_rng(TEST_SEED, Stream.DATASET, int(number))
-            filmed = [rgb for rgb, _ in film(world, draw_throw(scene, rng), every_s, rng)]
-            points = [
-                tracker.landing_point(times_s, np.array([tracker.measure(rgb) for rgb in frames]))
-                for times_s, frames in ((stamps_s, dataset.frames(stored)), (every_s, filmed))
-            ]
-            errors.append(distances(np.array(points), scored.targets[number]))
-    return np.array(errors)
+        for number, stored in enumerate(scored.after):
+            stamps_s, frames = dataset.stamps_s[stored], list(dataset.frames(stored))
+            if all_frames:
+                stamps_s = np.linspace(stamps_s[0], stamps_s[-1], count)
+                rng = throw_rng(TEST_SEED, Stream.DATASET, number)
+                frames = [rgb for rgb, _ in film(world, draw_throw(scene, rng), stamps_s, rng)]
+            measured = np.array([tracker.measure(rgb) for rgb in frames])
+            points.append(tracker.landing_point(stamps_s, measured))
+    return distances(np.array(points), scored.targets).tolist()

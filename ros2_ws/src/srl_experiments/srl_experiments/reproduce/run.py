@@ -52,7 +52,8 @@ def reproduce(
             'Results',
             [
                 f'Catch rates are over {plan.catch_throws} throws. The paper preset is bisected on '
-                f'{HARDEST}; on the other scenes its time is that of the found width alone.'
+                f'{HARDEST}; on the other scenes its time is that of the found width alone. '
+                'The searches of "fast" ran side by side, one to a core.'
             ],
             main,
             _distributions(experiments),
@@ -67,7 +68,7 @@ def reproduce(
                 'Raw pixels, PCA and the autoencoder feed the same single-layer decoder, fitted on '
                 "each training throw's window nearest the scored time. The tracker is told the "
                 "ball's colour and size, the camera and gravity; it sees the same three frames, or "
-                'all 19 that they span.'
+                f'all 19 that they span (on the first {plan.side_throws} throws).'
             ],
             baselines,
         ),
@@ -89,7 +90,11 @@ def reproduce(
             Section(
                 'Fast: each model in each scene', ['Mean error (u).'], experiments.transfer_rows()
             ),
-            Section(f'Fast: {HARDEST} with one change', rows=experiments.variation_rows()),
+            Section(
+                f'Fast: {HARDEST} with one change',
+                [f'A changed scene has {plan.side_throws} test throws.'],
+                experiments.variation_rows(),
+            ),
         ]
     test_set = experiments.lab.test_set(HARDEST)
     for preset, result in experiments.found().items():
