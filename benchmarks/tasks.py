@@ -65,7 +65,10 @@ TASKS = {
     'landing': (2, lambda: throws('landing')),
     'landing-time': (3, lambda: throws('landing-time')),
     'path': (6, lambda: throws('path')),
-    'MountainCar': (2, lambda: mixed(episodes('MountainCar-v0', 100, '--steps', 100, '--gap-s', 0.1))),
+    'MountainCar': (
+        2,
+        lambda: mixed(episodes('MountainCar-v0', 100, '--steps', 100, '--gap-s', 0.1)),
+    ),
     'Pendulum': (3, lambda: mixed(episodes('Pendulum-v1', 150))),
     'Pendulum-mlp': (2, lambda: mixed(episodes('Pendulum-v1', 150))),
     'CartPole': (4, lambda: mixed(cart_pole())),

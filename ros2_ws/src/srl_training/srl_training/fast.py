@@ -28,8 +28,6 @@ SCREENING_WINDOWS = 800
 # and the head together, the head alone.
 POLISH_STEPS, SEEK_STEPS, PATCH_STEPS, HEAD_STEPS = 100, 600, 700, 4000
 RATE = 5e-3
-REFINING, SOFT = 0, False
-PATCH_BATCH = 96
 # At a gentler rate, the patches need more steps to get used to a new picture.
 FINE_TUNING = (RATE / 5, 3 * PATCH_STEPS)
 
@@ -75,7 +73,7 @@ class FastPreset(Preset):
         for index, color in enumerate(colors):
             locator.detector.seek(index, color)
         compact = self._train_locator(locator, rng)
-        trunk = KeypointTrunk(locator, compact, REFINING)
+        trunk = KeypointTrunk(locator, compact)
         # The screened colour, or else that at the middle of the keypoint's patches.
         patches = self._cut(trunk)[::2]
         for gauge, patch, index in zip(
@@ -83,9 +81,7 @@ class FastPreset(Preset):
         ):
             middle = np.median(patch[:, patch.shape[1] // 2, patch.shape[2] // 2], axis=0)
             gauge.seek(0, colors[index] if index < len(colors) else middle)
-        shape = self.architecture(MAX_WIDTH).replace(
-            compact=compact, decoder='linear', refining=REFINING, soft_limit=SOFT
-        )
+        shape = self.architecture(MAX_WIDTH).replace(compact=compact, decoder='linear')
         network = Network(shape, trunk)
         train = self._windows[0]
         network.head.adapt(self._features(trunk, train), train)
@@ -153,12 +149,12 @@ class FastPreset(Preset):
             steps = self._steps(HEAD_STEPS // 5)
             head_trainer.fit(self._features(trunk, train), train, steps, rate, rng)
             parts = self._cut(trunk)
-            variables = trunk.measuring_variables
+            variables = [weight for gauge in trunk.gauges for weight in gauge.trainable_variables]
             trainer = Trainer(
                 lambda rows: [part[rows] for part in parts], trunk.measure, variables, network.head
             )
             rates = one_cycle(rate, self._steps(patch_steps))
-            _run(trainer, batches(train, PATCH_BATCH, rng), rates, 'Measuring keypoints')
+            _run(trainer, batches(train, 96, rng), rates, 'Measuring keypoints')
         features = self._features(trunk, train)
         if trunk.gauges and self._throws < MANY_THROWS:
             # Few throws show too few occlusions to learn from, so some are made up.

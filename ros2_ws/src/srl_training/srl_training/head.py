@@ -42,9 +42,8 @@ class DifferenceFusion(keras.layers.Layer):
     The motion lies in differences that are tiny beside the values themselves.
     """
 
-    def __init__(self, frames: int, features: int, soft: bool = False) -> None:
+    def __init__(self, frames: int, features: int) -> None:
         super().__init__()
-        self._soft = soft
         orders = [np.diff(np.eye(frames), order, axis=0).mean(axis=0) for order in range(frames)]
         self._differences = np.kron(np.transpose(orders), np.eye(features)).astype(np.float32)
         self.centre = constant(self, (frames * features,), 0)
@@ -59,10 +58,7 @@ class DifferenceFusion(keras.layers.Layer):
 
     def call(self, joined: Any) -> Any:
         scaled = (joined @ self._differences - self.centre) * self.gain
-        clipped = tf.clip_by_value(scaled, -INPUT_LIMIT, INPUT_LIMIT)
-        if self._soft:
-            clipped += tf.sign(scaled) * tf.math.log1p(tf.abs(scaled - clipped))
-        scaled = clipped
+        scaled = tf.clip_by_value(scaled, -INPUT_LIMIT, INPUT_LIMIT)
         return tf.concat([scaled, through(self.hidden, scaled)], axis=1)
 
 

@@ -10,7 +10,7 @@ PATCH_PX = 12
 GAUGE_CHANNELS = 12
 # Heat-map logits are multiplied by this, so that a small object can outweigh its background.
 SHARPNESS = 8.0
-ROUGH_FEATURES, EXACT_FEATURES, EXTRA_FEATURES = 6, 3, 2
+ROUGH_FEATURES, EXACT_FEATURES = 6, 3
 
 
 class Detector(keras.layers.Layer):
@@ -35,39 +35,12 @@ class Detector(keras.layers.Layer):
         mix[channels, index], offset[index] = -1, 1
         self.set_weights([kernel, bias, mix, offset])
 
-    def hidden(self, pixels: Any) -> Any:
-        """Images × pixels × channels."""
-        hidden = tf.nn.bias_add(tf.nn.conv2d(_centred(pixels), self.kernel, 1, 'VALID'), self.bias)
-        _, height, width, channels = hidden.shape
-        return tf.reshape(tf.nn.relu(hidden), (-1, height * width, channels))
-
-    def maps(self, hidden: Any) -> Any:
-        return tf.transpose(_each_pixel(hidden, self.mix) + self.offset, (0, 2, 1))
-
     def call(self, pixels: Any) -> Any:
-        return self.maps(self.hidden(pixels))
-
-
-class Refiner(keras.layers.Layer):
-    """Corrects a gauge's mask in the light of the whole patch: its background, its blur.
-
-    It also sums the patch up in a few numbers, by which the head can tell a covered object.
-    """
-
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.local = self.add_weight((GAUGE_CHANNELS, channels), 'he_normal')
-        self.context = self.add_weight((GAUGE_CHANNELS, channels), 'glorot_normal')
-        self.bias = self.add_weight((channels,), 'zeros')
-        self.correction = self.add_weight((channels, 1), 'zeros')
-        self.summary = self.add_weight((channels, EXTRA_FEATURES), 'glorot_normal')
-        self.built = True
-
-    def call(self, hidden: Any) -> tuple[Any, Any]:
-        context = tf.reduce_mean(hidden, axis=1) @ self.context + self.bias
-        refined = tf.nn.relu(_each_pixel(hidden, self.local) + context[:, None])
-        correction = _each_pixel(refined, self.correction)[..., 0]
-        return correction, tf.reduce_mean(refined, axis=1) @ self.summary
+        hidden = tf.nn.bias_add(tf.nn.conv2d(_centred(pixels), self.kernel, 1, 'VALID'), self.bias)
+        channels, maps = self.mix.shape
+        logits = tf.reshape(tf.nn.relu(hidden), (-1, channels)) @ self.mix + self.offset
+        logits = tf.reshape(logits, (-1, hidden.shape[1] * hidden.shape[2], maps))
+        return tf.transpose(logits, (0, 2, 1))
 
 
 class Locator(keras.layers.Layer):
@@ -114,27 +87,20 @@ class KeypointTrunk(keras.layers.Layer):
     cached patches of every frame many times over.
     """
 
-    def __init__(self, locator: Locator, compact: tuple[bool, ...], refining: int) -> None:
+    def __init__(self, locator: Locator, compact: tuple[bool, ...]) -> None:
         super().__init__()
         self.locator = locator
         self._compact = tuple(np.flatnonzero(compact).tolist())
         self._wide = tuple(np.flatnonzero(np.logical_not(compact)).tolist())
         self.gauges = [Detector(GAUGE_CHANNELS, 1) for _ in self._compact]
-        self.refiners = [Refiner(refining) for _ in self._compact] if refining else []
-        exact = EXACT_FEATURES + EXTRA_FEATURES * bool(refining)
-        self._sizes = (exact,) * len(self._compact) + (ROUGH_FEATURES,) * len(self._wide)
-        self.features = sum(self._sizes)
+        self.features = len(self._compact) * EXACT_FEATURES + len(self._wide) * ROUGH_FEATURES
         self._powers = _grid_powers(PATCH_PX, 2 / locator.size_px)[:, :3]
         self.built = True
 
     @property
     def keypoint_columns(self) -> tuple[int, ...]:
-        return tuple(np.cumsum([0, *self._sizes[:-1]]).tolist())
-
-    @property
-    def measuring_variables(self) -> list[Any]:
-        parts: list[Any] = [*self.gauges, *self.refiners]
-        return [weight for part in parts for weight in part.weights]
+        sizes = [EXACT_FEATURES] * len(self._compact) + [ROUGH_FEATURES] * len(self._wide)
+        return tuple(np.cumsum([0, *sizes[:-1]]).tolist())
 
     def half_hide(self, window_features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The windows as they would be with the compact keypoints partly covered in one frame."""
@@ -169,24 +135,13 @@ class KeypointTrunk(keras.layers.Layer):
         features = []
         for index, gauge in enumerate(self.gauges):
             patch, centre = parts[2 * index : 2 * index + 2]
-            hidden = gauge.hidden(tf.cast(patch, tf.float32))
-            logits, extras = gauge.maps(hidden)[:, 0], []
-            if self.refiners:
-                correction, *extras = self.refiners[index](hidden)
-                logits += correction
-            sums = tf.sigmoid(4 * logits) @ self._powers
+            sums = tf.sigmoid(4 * gauge(tf.cast(patch, tf.float32))[:, 0]) @ self._powers
             area = sums[:, :1] + 1e-2
-            features += [centre + sums[:, 1:] / area, tf.sqrt(area), *extras]
+            features += [centre + sums[:, 1:] / area, tf.sqrt(area)]
         return tf.concat([*features, *parts[2 * len(self.gauges) :]], axis=1)
 
     def call(self, frames: Any) -> Any:
         return self.measure(*self.cut(frames))
-
-
-def _each_pixel(values: Any, weights: Any) -> Any:
-    """A 1×1 convolution, as one matrix product."""
-    flat = tf.reshape(values, (-1, weights.shape[0])) @ weights
-    return tf.reshape(flat, (-1, values.shape[1], weights.shape[1]))
 
 
 def _centred(pixels: Any) -> Any:

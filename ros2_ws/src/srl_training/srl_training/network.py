@@ -23,7 +23,7 @@ BATCH_FRAMES = 32
 
 
 class Architecture(Config):
-    """`compact` has an entry for each keypoint of the fast trunk; `refining` is a width."""
+    """`compact` has an entry for each keypoint of the fast trunk."""
 
     preset: PresetName
     window: Window
@@ -31,8 +31,6 @@ class Architecture(Config):
     width: int
     decoder: DecoderName = 'linear'
     compact: tuple[bool, ...] = ()
-    refining: int = 0
-    soft_limit: bool = False
 
 
 class Network:
@@ -45,16 +43,12 @@ class Network:
         window, fast = architecture.window, architecture.preset == 'fast'
         if trunk is None and fast:
             locator = Locator(len(architecture.compact), window.size_px)
-            trunk = KeypointTrunk(locator, architecture.compact, architecture.refining)
+            trunk = KeypointTrunk(locator, architecture.compact)
         self.trunk = EfficientNetTrunk(pretrained, window.size_px) if trunk is None else trunk
         features = self.trunk.features
         # Adam moves every weight by about its rate, so thousands of inputs are scaled down.
         concatenation = keras.layers.Rescaling(0.07 / architecture.width**0.5)
-        fusion = (
-            DifferenceFusion(window.frames, features, architecture.soft_limit)
-            if fast
-            else concatenation
-        )
+        fusion = DifferenceFusion(window.frames, features) if fast else concatenation
         self.head = Head(fusion, architecture.width, architecture.decoder, architecture.target_size)
         self.head(np.zeros((1, window.frames, features), np.float32))
 

@@ -45,9 +45,12 @@ def prober_for(brief: Brief) -> 'Prober':
 
 
 class Prober:
+    """`fitted` holds the widths that this process has trained."""
+
     def __init__(self, dataset: Dataset, settings: SearchSettings, out: Path) -> None:
         self.problem = Problem(dataset, settings)
         self.preset = {'fast': FastPreset, 'paper': PaperPreset}[settings.preset](self.problem)
+        self.fitted: set[int] = set()
         self._out = out
         self._networks: dict[int, Network] = {}
 
@@ -85,6 +88,7 @@ class Prober:
         with atomic_write(probe_path(self._out, width)) as file:
             network.save(file, probe=probe.model_dump_json(), predictions=predictions)
         self._networks[width] = network
+        self.fitted.add(width)
 
     def network(self, width: int) -> Network:
         if width not in self._networks:

@@ -70,6 +70,8 @@ class _Search:
             probe = Probe.model_validate_json(saved['probe'].item())
         if path in self._resumed:
             self._started -= (probe.seconds, probe.cpu_seconds)
+        elif width not in self._prober.fitted:
+            self._started -= (0, probe.cpu_seconds)
         self._probes.append(probe)
         return probe
 
