@@ -9,7 +9,7 @@ import sys
 
 from common import ROOT, RUNS, dataset, srl, table
 
-ENCODER_THROWS = 1000
+ENCODER_THROWS = 600
 
 minutes, seeds = sys.argv[1], sys.argv[2:] or ['0', '1', '2']
 model = RUNS / 'reinforcement-encoder'

@@ -81,13 +81,13 @@ class Task(Config):
     target: Target
     scored_lead_s: float | None = Field(None, ge=0)
 
-    def differences(self, other: 'Task') -> str:
-        """In words; empty if there are none."""
+    def differences(self, other: 'Task', *keys: str) -> str:
+        """In words, of these settings or else of all; empty if there are none."""
         ours, theirs = (
             dict(task.window) | dict(task.target) | {'scored_lead_s': task.scored_lead_s}
             for task in (self, other)
         )
-        different = [key for key in ours if ours[key] != theirs[key]]
+        different = [key for key in keys or ours if ours[key] != theirs[key]]
         return '; '.join(f'{key} is {ours[key]!r} against {theirs[key]!r}' for key in different)
 
 

@@ -71,18 +71,12 @@ def estimate_windows(
 
 def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
     """On every scored window and about so many `others`, but not on throws it was trained on."""
-    theirs, ours = dataset.task, encoder.card.task
-    for name, in_dataset, in_model in (
-        ('target', theirs.target.names, ours.target.names),
-        ('unit', theirs.target.units or theirs.target.unit, ours.target.units or ours.target.unit),
-        ('frame size', theirs.window.size_px, ours.window.size_px),
-        ('crop', theirs.window.crop, ours.window.crop),
-    ):
-        if in_dataset != in_model:
-            raise SrlError(
-                f"the {name} of {dataset.path} is {in_dataset!r}, and the model's is {in_model!r}: "
-                'use a dataset made like the one it was trained on'
-            )
+    ours = encoder.card.task
+    if differences := dataset.task.differences(ours, 'names', 'unit', 'units', 'size_px', 'crop'):
+        raise SrlError(
+            f'{dataset.path} does not suit the model ({differences}): '
+            'use a dataset made like the one it was trained on'
+        )
     windows = find_windows(dataset, ours.window)
     keys, trained_on = [source.key for source in dataset.sources], encoder.card.trained_on
     seen = np.array([any(share_frames(key, known) for known in trained_on) for key in keys])

@@ -96,7 +96,7 @@ class Head(keras.layers.Layer):
         self.fusion.adapt(features)
         self.solve(window_features, windows)
 
-    def solve(self, window_features: np.ndarray, windows: Windows) -> None:
+    def solve(self, window_features: np.ndarray, windows: Windows, ridge: float = 1e-3) -> None:
         """Set the state and the decoder to a ridge regression on the fusion as it stands.
 
         The penalty falls on the fusion's hidden units, so the fit leans on the features themselves.
@@ -107,7 +107,7 @@ class Head(keras.layers.Layer):
         fused -= centre
         targets = windows.targets[windows.present] - self.target_centre.numpy()
         targets /= self.target_scale.numpy()
-        penalty = np.where(np.arange(fused.shape[1]) < joined.shape[1], 1e-3, 0.1) * len(fused)
+        penalty = np.where(np.arange(fused.shape[1]) < joined.shape[1], ridge, 0.1) * len(fused)
         fit = np.linalg.solve(fused.T @ fused + np.diag(penalty), fused.T @ targets)
         axes = np.linalg.svd(fit, full_matrices=False)[2][: self.state.units]
         kernel = self.state.kernel.numpy()

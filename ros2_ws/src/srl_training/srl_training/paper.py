@@ -21,7 +21,8 @@ BATCH_WINDOWS, RUN_WINDOWS = 12, 2
 CHECK_STEPS, CHECK_WINDOWS = 100, 150
 # A check that doesn't beat the best by this share halves the rate; the last halving is a stall.
 PROGRESS, HALVINGS = 0.03, 5
-FROZEN_WINDOWS, FROZEN_STEPS = 6000, 3000
+FROZEN_WINDOWS, FROZEN_STEPS = 6000, 500
+FROZEN_RIDGES = (1e-5, 1e-4, 1e-3, 1e-2)
 
 logger = logging.getLogger(__name__)
 
@@ -129,9 +130,19 @@ class PaperPreset(Preset):
         return judge.bound(self.problem.errors(estimate.prediction)) <= self.tolerance
 
     def _fit_head(self, network: Network, rng: np.random.Generator) -> None:
-        train = self.problem.train[: self._steps(FROZEN_WINDOWS)]
+        """Descent would learn thousands of features by heart, so it serves only the side head."""
+        train, head = self.problem.train[: self._steps(FROZEN_WINDOWS)], network.head
         features = network.window_features(self.problem.dataset, train)
-        HeadTrainer(network.head).fit(features, train, self._steps(FROZEN_STEPS), 1e-2, rng)
+        HeadTrainer(head).fit(features, train, self._steps(FROZEN_STEPS), 1e-2, rng)
+        late = train.episode >= np.percentile(train.episode[train.present], 80)
+        tried = late & train.present
+
+        def held_out_error(ridge: float) -> float:
+            head.solve(features[~late], train[~late], ridge)
+            predictions = network.estimate(features[tried]).prediction
+            return float(distances(predictions, train.targets[tried]).mean())
+
+        head.solve(features, train, min(FROZEN_RIDGES, key=held_out_error))
 
     def _errors(self, network: Network, windows: Windows) -> np.ndarray:
         estimate = network.estimate(network.window_features(self.problem.dataset, windows))

@@ -59,16 +59,12 @@ class Preset(ABC):
         if settings.start_from is None:
             return None
         model = ModelFolder(settings.start_from)
-        theirs = model.card.task
-        for name, their, our in (
-            ('preset', model.card.preset, settings.preset),
-            ('frame count', theirs.window.frames, task.window.frames),
-            ('frame size', theirs.window.size_px, task.window.size_px),
-            ('target', theirs.target.names, task.target.names),
-        ):
-            if their != our:
-                raise SrlError(
-                    f'the {name} of {settings.start_from} is {their}, not {our}: '
-                    'start from another model, or from none'
-                )
+        differences = model.card.task.differences(task, 'frames', 'size_px', 'names')
+        if model.card.preset != settings.preset:
+            differences = f'its preset is {model.card.preset}'
+        if differences:
+            raise SrlError(
+                f'{settings.start_from} does not suit this search ({differences}): '
+                'start from another model, or from none'
+            )
         return Network.load(io.BytesIO(model.read(WEIGHTS)), settings.weights)
