@@ -78,7 +78,7 @@ def main():
     parser.add_argument('--model', default='default', help='the model that gives the state')
     parser.add_argument('--minutes', type=float, default=5)
     parser.add_argument('--extra-episodes', type=int, default=0, help='played off the clock')
-    parser.add_argument('--test-throws', type=int, default=300)
+    parser.add_argument('--test-throws', type=int, default=200)
     parser.add_argument('--seed', type=int, default=0)
     options = parser.parse_args()
     from_state = options.sees == 'state'
@@ -97,6 +97,7 @@ def main():
         learning_rate=lambda _: (1e-3 if from_state else 3e-4) * max(1 - budget.used(), 0.05),
         n_steps=256,
         batch_size=128,
+        n_epochs=10 if from_state else 4,
         gamma=0.9,
         gae_lambda=0.8,
         policy_kwargs={'log_std_init': -0.7},

@@ -73,7 +73,7 @@ def test_the_other_targets_are_what_the_simulated_ball_does(tmp_path):
 
     def after(dataset, frames, ahead_s):
         state = np.column_stack([*dataset.truth.values()])[frames]
-        return state[:, :3] + state[:, 3:6] * ahead_s - [0, 0, 9.81 / 2] * ahead_s**2
+        return state[:, :3] + state[:, 3:6] * ahead_s - np.array([0, 0, 9.81 / 2]) * ahead_s**2
 
     windows = find_windows(timed)
     assert (windows.scored == windows.present).all()
@@ -86,5 +86,5 @@ def test_the_other_targets_are_what_the_simulated_ball_does(tmp_path):
     windows = find_windows(path)
     windows = windows[windows.present]
     assert windows.lead_s.min() >= 1
-    places = [after(path, windows.end, np.array(step / 10)) for step in range(1, 11)]
+    places = [after(path, windows.end, step / 10) for step in range(1, 11)]
     np.testing.assert_allclose(np.hstack(places), windows.targets, atol=1e-3)

@@ -154,3 +154,14 @@ def test_standardising_follows_the_units_unless_it_is_asked_for(gauges, throws):
 
     assert scales(gauges[0], standardise=False) == scales(throws) == ()
     assert scales(throws, standardise=True) == pytest.approx((5.8, 5.8), rel=0.1)
+
+
+def test_unsure_estimates_are_withheld_alike_live_and_in_evaluation(throws, searched, flight):
+    encoder = srl.Encoder.load(searched.model)
+    usual = evaluate(encoder, throws)
+    assert usual.summary(3)['withheld'] <= 0.05
+    assert encoder.card.max_spread == pytest.approx(3 * np.median(usual.estimate.spread), rel=0.01)
+    encoder.card = encoder.card.replace(max_spread=1e-6)
+    assert evaluate(encoder, throws).summary(3)['withheld'] == 1
+    assert not any(map(encoder.push, flight[1][:-10], flight[0]))
+    assert 'unsure' in encoder.status.value

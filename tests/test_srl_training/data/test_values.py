@@ -92,7 +92,10 @@ def test_the_apple_is_foreseen_in_footage_that_training_never_saw(samples, tmp_p
     command += ['--crop', '0,0,640,360', '--size', 64]
     cli.figures(*command, '-o', tmp_path / 'early', '--end-s', 15.25)
     cli.figures(*command, '-o', tmp_path / 'late', '--start-s', 16.25)
-    assert cli.figures('search', tmp_path / 'early', '-o', tmp_path / 'model')['dimension'] == 2
+    bar = ('--statistic', 'mean', '--tolerance', 8 * 5**0.5)
+    assert (
+        cli.figures('search', tmp_path / 'early', '-o', tmp_path / 'model', *bar)['dimension'] == 2
+    )
     assert max(cli.figures('evaluate', tmp_path / 'model', tmp_path / 'late')['rms'].values()) < 10
     cli.figures(*command, '-o', tmp_path / 'seen', '--start-s', 10, '--end-s', 14)
     assert 'no unseen window' in cli.refusal('evaluate', tmp_path / 'model', tmp_path / 'seen')

@@ -28,7 +28,7 @@ LOOKS_FRAMES = 1000
 # As a share of the target's spread.
 MAX_DIFFERENCE = 1e-3
 # A landing point this many times less sure than the usual one is withheld.
-UNSURE_FACTOR = 6
+UNSURE_FACTOR = 3
 
 
 def export(network: Network, problem: Problem, features: np.ndarray, out: Path) -> None:
