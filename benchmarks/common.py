@@ -31,7 +31,7 @@ def timed(*arguments: object) -> tuple[float, float]:
     process = subprocess.Popen([*SRL, *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, arguments
-    return time.perf_counter() - started_s, usage.ru_maxrss * 1024 / 1e6
+    return time.perf_counter() - started_s, usage.ru_maxrss // 1024
 
 
 def launch(*arguments: str) -> None:
