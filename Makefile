@@ -20,7 +20,6 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/network.py
 	$(BIN)/python benchmarks/topics.py
-	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/import_speed.py
 	$(BIN)/python benchmarks/reference.py
 

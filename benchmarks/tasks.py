@@ -73,17 +73,23 @@ TASKS = {
     'Pendulum-mlp': (2, lambda: mixed(episodes('Pendulum-v1', 150))),
     'CartPole': (4, lambda: mixed(cart_pole())),
     'apple': (2, lambda: apple('train', '--end-s', SPLIT_S - 1)),
+    'apple-8px': (2, lambda: apple('train', '--end-s', SPLIT_S - 1)),
+}
+# The rest have every setting at its default. 8 px at each of ten horizons is a distance of 8 √10.
+SETTINGS = {
+    'Pendulum-mlp': {'decoder': 'mlp'},
+    'apple-8px': {'statistic': 'mean', 'tolerance': 8 * 10**0.5},
 }
 
 
 def searched(name, path, seed):
-    """With no tolerance, and every setting at its default. A finished search is not run again."""
+    """A finished search is not run again."""
     from srl_training.search import search
 
-    out, decoder = FOLDER / f'{name}-{seed}', 'mlp' if name.endswith('mlp') else 'linear'
+    out = FOLDER / f'{name}-{seed}'
     if not (out / RESULT).is_file():
         with suppress(SearchFailed):
-            search(Dataset(path), out, SearchSettings(seed=seed, decoder=decoder))
+            search(Dataset(path), out, SearchSettings(seed=seed, **SETTINGS.get(name, {})))
     return SearchResult.read(out / RESULT).figures()
 
 
@@ -174,11 +180,11 @@ def main(names):
         print(
             f'CartPole from its true positions: widths {widths}, mean error {np.mean(errors):.3g}\n'
         )
-    if 'apple' in names:
+    if 'apple-8px' in names:
         test = apple('test', '--start-s', SPLIT_S)
         table(
             [
-                {'seed': seed} | srl('evaluate', FOLDER / f'apple-{seed}', test)['rms']
+                {'seed': seed} | srl('evaluate', FOLDER / f'apple-8px-{seed}', test)['rms']
                 for seed in SEEDS
             ]
         )

@@ -49,7 +49,7 @@ class Plan(Config):
     effort: float = 1.0
     paper_in_full: bool = True
     autoencoder_steps: int = 600
-    minutes: dict[str, int] = {'fast': 45, 'paper': 200}  # noqa: RUF012 (pydantic copies defaults)
+    minutes: dict[str, int] = {'fast': 30, 'paper': 140}  # noqa: RUF012 (pydantic copies defaults)
 
 
 QUICK = Plan(
