@@ -36,11 +36,11 @@ install: .venv/installed
 
 # The model that ships in the package. Nothing else uses these seeds.
 default-model: .venv/installed
-	$(BIN)/srl generate distractor -o runs/default/data --throws 5000 --seed 9001 --append
+	$(BIN)/srl generate distractor -o runs/default/data --throws 12000 --seed 9001 --append
 	$(BIN)/srl generate webcam -o runs/default/data --throws 5000 --seed 9005 --append
 	$(BIN)/srl generate objects -o runs/default/data --throws 500 --seed 9003 --append
 	$(BIN)/srl generate empty -o runs/default/data --throws 500 --seed 9004 --append
-	$(BIN)/srl search runs/default/data -o runs/default/model --tolerance 3 --effort 5 --overwrite
+	$(BIN)/srl search runs/default/data -o runs/default/model --tolerance 3 --effort 10 --overwrite
 	mkdir -p $(DEFAULT_MODEL)
 	cd runs/default/model && cp model.json *.tflite weights.npz '$(CURDIR)/$(DEFAULT_MODEL)'
 

@@ -1,6 +1,5 @@
 """What every node needs: starting and stopping, parameters, QoS and stamps."""
 
-import array
 import os
 import signal
 import sys
@@ -128,10 +127,9 @@ def sensor_qos(reliable: bool) -> QoSProfile:
 
 def image_message(rgb: np.ndarray, header: Header) -> Image:
     height, width = rgb.shape[:2]
-    message = Image(header=header, height=height, width=width, encoding='rgb8', step=3 * width)
-    # From anything but an array, rclpy checks the bytes one by one.
-    message.data = array.array('B', rgb.tobytes())
-    return message
+    layout = {'height': height, 'width': width, 'encoding': 'rgb8', 'step': 3 * width}
+    # The message copies bytes in one go, but an ndarray value by value.
+    return Image(header=header, data=rgb.tobytes(), **layout)
 
 
 def to_stamp(time_s: float) -> Time:

@@ -21,6 +21,7 @@ from srl_training.settings import MAX_WIDTH
 MAX_KEYPOINTS = 4
 MAX_BLINDNESS = 0.5
 MANY_THROWS = 2000
+DEEP_GAUGE_THROWS = 10_000
 # The locator trains on this many windows at most, so that memory doesn't grow with the dataset.
 LOCATOR_WINDOWS = 3000
 SCREENING_WINDOWS = 800
@@ -73,7 +74,8 @@ class FastPreset(Preset):
         for index, color in enumerate(colors):
             locator.detector.seek(index, color)
         compact = self._train_locator(locator, rng)
-        trunk = KeypointTrunk(locator, compact)
+        deep = self._throws >= DEEP_GAUGE_THROWS
+        trunk = KeypointTrunk(locator, compact, deep)
         # The screened colour, or else that at the middle of the keypoint's patches.
         patches = self._cut(trunk)[::2]
         for gauge, patch, index in zip(
@@ -81,7 +83,9 @@ class FastPreset(Preset):
         ):
             middle = np.median(patch[:, patch.shape[1] // 2, patch.shape[2] // 2], axis=0)
             gauge.seek(0, colors[index] if index < len(colors) else middle)
-        shape = self.architecture(MAX_WIDTH).replace(compact=compact, decoder='linear')
+        shape = self.architecture(MAX_WIDTH).replace(
+            compact=compact, deep_gauges=deep, decoder='linear'
+        )
         network = Network(shape, trunk)
         train = self._windows[0]
         network.head.adapt(self._features(trunk, train), train)
@@ -97,7 +101,7 @@ class FastPreset(Preset):
             fresh = self._new_network(0, rng)
             if fresh.architecture.compact != start.architecture.compact:
                 return None
-            start.trunk = fresh.trunk
+            start.trunk, start.architecture = fresh.trunk, fresh.architecture
         shape = start.architecture.replace(
             width=MAX_WIDTH, decoder='linear', window=self.problem.window
         )

@@ -22,10 +22,10 @@ def constant(layer: Any, shape: tuple[int, ...], value: float) -> Any:
     return layer.add_weight(shape, keras.initializers.Constant(value), trainable=False)
 
 
-def mlp(units: int, depth: int, outputs: int = 0) -> list[Any]:
+def mlp(units: int, depth: int, outputs: int = 0, activation: str = 'silu') -> list[Any]:
     """Hidden layers and, with `outputs`, a linear one that starts at zero."""
     layers = [
-        keras.layers.Dense(units, 'silu', kernel_initializer='he_normal') for _ in range(depth)
+        keras.layers.Dense(units, activation, kernel_initializer='he_normal') for _ in range(depth)
     ]
     return [*layers, keras.layers.Dense(outputs, kernel_initializer='zeros')] if outputs else layers
 
@@ -57,9 +57,16 @@ class DifferenceFusion(keras.layers.Layer):
         self.gain.assign(1 / np.maximum((high - low) / 3.3, 0.1 * values.std(axis=0) + MIN_SPREAD))
 
     def call(self, joined: Any) -> Any:
-        scaled = (joined @ self._differences - self.centre) * self.gain
-        scaled = tf.clip_by_value(scaled, -INPUT_LIMIT, INPUT_LIMIT)
+        scaled = tf.clip_by_value(self._scaled(joined), -INPUT_LIMIT, INPUT_LIMIT)
         return tf.concat([scaled, through(self.hidden, scaled)], axis=1)
+
+    def overshoot(self, joined: Any) -> Any:
+        """By how many standard deviations each window's furthest input is clipped."""
+        furthest = tf.reduce_max(tf.abs(self._scaled(joined)), axis=1, keepdims=True)
+        return tf.nn.relu(furthest - INPUT_LIMIT)
+
+    def _scaled(self, joined: Any) -> Any:
+        return (joined @ self._differences - self.centre) * self.gain
 
 
 class Parts(NamedTuple):
@@ -121,7 +128,7 @@ class Head(keras.layers.Layer):
         self.target_scale.assign(np.sqrt(targets.var(axis=0).mean()))
 
     def parts(self, windows: Any) -> Parts:
-        fused = self.fusion(tf.reshape(windows, (-1, windows.shape[1] * windows.shape[2])))
+        fused = self.fusion(_joined(windows))
         state = self.state(fused)
         prediction = self.decoder(state)
         if self.decoder_mlp:
@@ -135,6 +142,9 @@ class Head(keras.layers.Layer):
     def call(self, windows: Any) -> Any:
         parts = self.parts(windows)
         spread = self.target_scale * self.calibration
+        if isinstance(self.fusion, DifferenceFusion):
+            # The side head can't see what was clipped, and has met too few such windows to judge.
+            spread *= 1 + self.fusion.overshoot(_joined(windows))
         columns = [
             tf.sigmoid(parts.presence_logit)[:, None],
             tf.nn.relu(parts.lead_s)[:, None],
@@ -155,6 +165,10 @@ class Head(keras.layers.Layer):
         with_target = distance + 0.1 * tf.abs(parts.lead_s - lead_s) + 0.01 * surprise
         presence = tf.nn.sigmoid_cross_entropy_with_logits(present, parts.presence_logit)
         return tf.reduce_mean(present * with_target + 0.2 * presence)
+
+
+def _joined(windows: Any) -> Any:
+    return tf.reshape(windows, (-1, windows.shape[1] * windows.shape[2]))
 
 
 def _student_t_loss(miss: Any, sigma: Any, shared: Any, freedom: float = 8.0) -> Any:

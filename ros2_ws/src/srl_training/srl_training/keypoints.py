@@ -5,40 +5,49 @@ from typing import Any
 import numpy as np
 
 from srl_training.framework import keras, tf
+from srl_training.head import mlp, through
 
 PATCH_PX = 12
-GAUGE_CHANNELS = 12
+GAUGE_CHANNELS, DEEP_GAUGE_CHANNELS = 12, 24
 # Heat-map logits are multiplied by this, so that a small object can outweigh its background.
 SHARPNESS = 8.0
 ROUGH_FEATURES, EXACT_FEATURES = 6, 3
 
 
 class Detector(keras.layers.Layer):
-    """A 3×3 and a 1×1 convolution, from images to images × maps × pixels less their border."""
+    """A 3×3 and a 1×1 convolution, from images to images × maps × pixels less their border.
 
-    def __init__(self, channels: int, maps: int) -> None:
+    A `deep` one adds a branch with one more hidden layer, which starts silent.
+    """
+
+    def __init__(self, channels: int, maps: int, deep: bool = False) -> None:
         super().__init__()
         self.kernel = self.add_weight((3, 3, 3, channels), 'he_normal')
         self.bias = self.add_weight((channels,), 'zeros')
         self.mix = self.add_weight((channels, maps), keras.initializers.RandomNormal(0, 0.03))
         self.offset = self.add_weight((maps,), 'zeros')
+        self.branch = mlp(channels, 1, maps, 'relu') if deep else []
+        through(self.branch, tf.zeros((1, channels)))
         self.built = True
 
     def seek(self, index: int, color: np.ndarray) -> None:
         """Start map `index` as one less the city-block distance from `color`, on six channels."""
-        kernel, bias, mix, offset = self.get_weights()
+        kernel, bias, mix, offset, *branch = self.get_weights()
         channels = slice(6 * index, 6 * index + 6)
         signs = np.hstack([np.eye(3), -np.eye(3)])
         kernel[..., channels] = 0
         kernel[1, 1, :, channels] = signs
         bias[channels] = -_centred(color) @ signs
         mix[channels, index], offset[index] = -1, 1
-        self.set_weights([kernel, bias, mix, offset])
+        self.set_weights([kernel, bias, mix, offset, *branch])
 
     def call(self, pixels: Any) -> Any:
         hidden = tf.nn.bias_add(tf.nn.conv2d(_centred(pixels), self.kernel, 1, 'VALID'), self.bias)
         channels, maps = self.mix.shape
-        logits = tf.reshape(tf.nn.relu(hidden), (-1, channels)) @ self.mix + self.offset
+        flat = tf.reshape(tf.nn.relu(hidden), (-1, channels))
+        logits = flat @ self.mix + self.offset
+        if self.branch:
+            logits += through(self.branch, flat)
         logits = tf.reshape(logits, (-1, hidden.shape[1] * hidden.shape[2], maps))
         return tf.transpose(logits, (0, 2, 1))
 
@@ -87,12 +96,13 @@ class KeypointTrunk(keras.layers.Layer):
     cached patches of every frame many times over.
     """
 
-    def __init__(self, locator: Locator, compact: tuple[bool, ...]) -> None:
+    def __init__(self, locator: Locator, compact: tuple[bool, ...], deep: bool) -> None:
         super().__init__()
         self.locator = locator
         self._compact = tuple(np.flatnonzero(compact).tolist())
         self._wide = tuple(np.flatnonzero(np.logical_not(compact)).tolist())
-        self.gauges = [Detector(GAUGE_CHANNELS, 1) for _ in self._compact]
+        channels = DEEP_GAUGE_CHANNELS if deep else GAUGE_CHANNELS
+        self.gauges = [Detector(channels, 1, deep) for _ in self._compact]
         self.features = len(self._compact) * EXACT_FEATURES + len(self._wide) * ROUGH_FEATURES
         self._powers = _grid_powers(PATCH_PX, 2 / locator.size_px)[:, :3]
         self.built = True

@@ -7,7 +7,7 @@ from typing import IO, Any, Self
 
 import numpy as np
 
-from srl_common.config import Config
+from srl_common.config import Config, optional
 from srl_common.task import Window
 from srl_encoder.model import Estimate
 from srl_training.data.dataset import Dataset
@@ -31,6 +31,7 @@ class Architecture(Config):
     width: int
     decoder: DecoderName = 'linear'
     compact: tuple[bool, ...] = ()
+    deep_gauges: bool = optional(False)
 
 
 class Network:
@@ -43,7 +44,7 @@ class Network:
         window, fast = architecture.window, architecture.preset == 'fast'
         if trunk is None and fast:
             locator = Locator(len(architecture.compact), window.size_px)
-            trunk = KeypointTrunk(locator, architecture.compact)
+            trunk = KeypointTrunk(locator, architecture.compact, architecture.deep_gauges)
         self.trunk = EfficientNetTrunk(pretrained, window.size_px) if trunk is None else trunk
         features = self.trunk.features
         # Adam moves every weight by about its rate, so thousands of inputs are scaled down.
