@@ -165,3 +165,20 @@ def test_unsure_estimates_are_withheld_alike_live_and_in_evaluation(throws, sear
     assert evaluate(encoder, throws).summary(3)['withheld'] == 1
     assert not any(map(encoder.push, flight[1][:-10], flight[0]))
     assert 'unsure' in encoder.status.value
+
+
+def test_a_window_far_outside_training_is_doubted(throws, searched):
+    network = Network.load(searched.model / 'weights.npz')
+    scored = Problem(throws, SearchSettings()).validation
+    features = network.window_features(throws, scored)
+    limit = srl.Encoder.load(searched.model).card.max_spread
+    assert np.median(network.estimate(features).spread) < limit
+    # As if the ball had jumped across the picture and back.
+    features[:, 1, 0] += 2
+    assert network.estimate(features).spread.min() > limit
+
+
+def test_fine_tuning_keeps_the_shipped_models_deep_gauge(throws, tmp_path):
+    tuned = srl.search(throws, out=tmp_path, width=2, start_from='default', effort=0.1)
+    assert Network.load(tmp_path / 'weights.npz').architecture.deep_gauges
+    assert tuned.probes[0].errors['mean'] < 0.4
