@@ -55,4 +55,4 @@ for jpeg in (False, True):
                     'peak memory (MB)': megabytes,
                 }
             )
-table(rows)
+table(rows, 'import')

@@ -1,6 +1,6 @@
-"""The fast preset beside the paper's: the search, and frame to prediction in one process.
+"""Where the search's speed comes from, and frame to prediction beside the paper's network.
 
-The paper preset's search takes over an hour. It is kept in runs/bench/paper, and not repeated.
+The paper preset's own search takes over an hour: reproduction.py runs it, on the same throws.
 """
 
 import statistics
@@ -9,37 +9,34 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import RUNS, dataset, flight_frames, srl, table, timed
+from common import dataset, flight_frames, table
 
-from srl import Encoder
-from srl_experiments.reproduce.lab import TEST_SEED, TRAIN_SEED
-from srl_training.results import RESULT, SearchResult
+import srl
+from srl_experiments.reproduce.lab import TEST_SEED, TOLERANCE, TRAIN_SEED
+from srl_training.evaluation import evaluate
+from srl_training.export import export
+from srl_training.fast import FastPreset
+from srl_training.framework import tf
+from srl_training.network import Network
+from srl_training.paper import PaperPreset
+from srl_training.problem import Problem
+from srl_training.settings import SearchSettings
 
-PAPER = RUNS / 'bench' / 'paper'
 
-
-def search_rows():
-    train = dataset('distractor', 'distractor-train', 4000, TRAIN_SEED)
-    test = dataset('distractor', 'distractor-test', 2000, TEST_SEED)
-    if not (PAPER / RESULT).is_file():
-        srl('search', train, '-o', PAPER, '--tolerance', 3, '--preset', 'paper')
-    rows = []
-    with tempfile.TemporaryDirectory() as fast:
-        timed('search', train, '-o', fast, '--tolerance', 3)
-        for preset, model in (('paper', PAPER), ('fast', Path(fast))):
-            result = SearchResult.read(model / RESULT)
-            rows.append(
-                {
-                    'preset': preset,
-                    'width': result.dimension,
-                    'mean test error (u)': srl('evaluate', model, test)['mean'],
-                    'search (s)': result.seconds,
-                    'its first fit (s)': result.probes[0].seconds,
-                    'processor time (s)': result.cpu_seconds,
-                }
-            )
-    ratios = {key: f'{rows[0][key] / rows[1][key]:.3g}×' for key in list(rows[0])[2:]}
-    return [*rows, {'preset': 'ratio', 'width': ''} | ratios]
+def search_rows(train, folder):
+    test, rows = srl.Dataset(dataset('distractor', 'distractor-test', 2000, TEST_SEED)), []
+    for probes, narrows in (('refit the head', True), ('train anew, as in the paper', False)):
+        FastPreset.narrows = narrows
+        result = srl.search(train, TOLERANCE, folder / str(narrows))
+        rows.append(
+            {
+                'the probes': probes,
+                'width': result.dimension,
+                'mean test error (u)': evaluate(srl.Encoder.load(result.model), test).errors.mean(),
+                'search (s)': result.seconds,
+            }
+        )
+    return [row | {'ratio': f'{row["search (s)"] / rows[0]["search (s)"]:.3g}×'} for row in rows]
 
 
 def median_ms(call, inputs):
@@ -51,19 +48,20 @@ def median_ms(call, inputs):
     return 1e3 * statistics.median(times_s)
 
 
-def prediction_rows():
-    from srl_training.framework import tf
-    from srl_training.network import Network
-
-    frames = flight_frames(30, throws=2)
+def prediction_rows(train, folder):
+    """The paper's network is as pretrained: further training would not change its speed."""
+    problem = Problem(train, SearchSettings(preset='paper'))
+    problem.validation = problem.validation[:20]
+    network = Network(PaperPreset(problem).architecture(2))
+    export(network, problem, network.window_features(train, problem.validation), folder)
+    frames = flight_frames(30, throws=4)
     stream = [(frame, number / 30) for number, frame in enumerate(frames)]
     windows = [(np.array(frames[end - 18 : end + 1 : 9]),) for end in range(18, len(frames))]
-    network = Network.load(PAPER / 'weights.npz')
     graph = tf.function(lambda window: network.head(network.trunk(window)[None]))
     times_ms = {
         'paper, a window under `tf.function`': median_ms(lambda w: graph(w).numpy(), windows),
-        'paper, `Encoder.push`': median_ms(Encoder.load(PAPER).push, stream),
-        'shipped model, `Encoder.push`': median_ms(Encoder.load().push, stream),
+        'paper, `Encoder.push`': median_ms(srl.Encoder.load(folder).push, stream),
+        'shipped model, `Encoder.push`': median_ms(srl.Encoder.load().push, stream),
     }
     ours = times_ms['shipped model, `Encoder.push`']
     return [
@@ -72,5 +70,7 @@ def prediction_rows():
 
 
 if __name__ == '__main__':
-    table(search_rows(), 'search')
-    table(prediction_rows(), 'prediction')
+    throws = srl.Dataset(dataset('distractor', 'distractor-train', 4000, TRAIN_SEED))
+    with tempfile.TemporaryDirectory() as scratch:
+        table(search_rows(throws, Path(scratch)), 'search')
+        table(prediction_rows(throws, Path(scratch)), 'prediction')

@@ -1,35 +1,41 @@
-"""A model on the reference task: test errors and catch rates. Usage: reference.py [MODEL]"""
+"""A model on the reference task, beside the tracker and the true landing point.
+
+Usage: reference.py [MODEL]
+"""
 
 import sys
 
-from common import RUNS, dataset, rate, srl, table
+from common import RUNS, rate, srl, table
 
-from srl_experiments.reproduce.lab import CATCH_SEED, TEST_SEED
+from srl_experiments.reproduce.lab import CATCH_SEED, Lab, Plan
 from srl_sim.scene import REFERENCE_SCENES
 
 model = sys.argv[1] if len(sys.argv) > 1 else 'default'
-errors, catches = [], []
+lab, errors, catches = Lab(RUNS, Plan()), [], []
 for scene in REFERENCE_SCENES:
-    offline = srl('evaluate', model, dataset(scene, f'{scene}-test', 2000, TEST_SEED))
-    shares = ('under_threshold', 'withheld', 'inside_95_ellipse')
+    offline = srl('evaluate', model, lab.test_set(scene).path)
+    tracker = lab.tracker_errors(scene, all_frames=False).mean()
     errors.append(
-        {'scene': scene}
-        | {name: offline[name] for name in ('mean', 'p95', 'p99', 'max')}
-        | {name: f'{offline[name]:.2%}' for name in shares}
+        {'scene': scene, 'mean': offline['mean'], 'tracker': tracker}
+        | {name: offline[name] for name in ('p95', 'p99', 'max')}
+        | {
+            'largest published': offline['max_published'],
+            'withheld': f'{offline["withheld"]:.2%}',
+            'inside the 95% ellipse': f'{offline["inside_95_ellipse"]:.1%}',
+        }
     )
-    loop = srl('catch', '--model', model, '--scene', scene, '--throws', 500, '--seed', CATCH_SEED)
+    loop = srl('catch', '--model', model, '--scene', scene, '--throws', 1000, '--seed', CATCH_SEED)
     catches.append(
-        {'scene': scene, 'model': rate(loop)}
-        | {name: rate(figures) for name, figures in loop['baselines'].items()}
+        {'scene': scene, 'caught': rate(loop)}
+        | {name.replace('_', ' '): rate(figures) for name, figures in loop['baselines'].items()}
         | {
             'mean error': loop['error']['mean'],
-            'against offline': loop['error']['mean'] / offline['mean'],
-            'unpredicted throws': loop['unpredicted_throws'],
+            'throws without one': loop['unpredicted_throws'],
             'stray estimates': f'{loop["stray_estimates"] / loop["estimates"]:.2%}',
         }
     )
-table(errors)
-table(catches)
+table(errors, 'errors' if model == 'default' else None)
+table(catches, 'catches' if model == 'default' else None)
 
 blue_only = RUNS / 'blue-only.yaml'
 blue_only.write_text('base: distractor\nball: {visible: false}\n')

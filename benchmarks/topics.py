@@ -30,6 +30,8 @@ STARTS = 5
 
 
 class Camera:
+    """A new one for each node: Fast DDS takes up to 3 s to find a successor on the same port."""
+
     def __init__(self):
         rclpy.init()
         self.node = rclpy.create_node('camera')
@@ -63,7 +65,8 @@ class Camera:
 
         def ready():
             if kind == 'empty':
-                return name in self.node.get_node_names()
+                # Every node has this publisher, the camera too.
+                return self.node.count_publishers('/parameter_events') > 1
             return self.images[kind].get_subscription_count()
 
         try:
@@ -73,8 +76,8 @@ class Camera:
         finally:
             process.terminate()
             process.wait()
-            while ready():
-                time.sleep(0.05)
+            self.node.destroy_node()
+            rclpy.shutdown()
 
     def film(self, kind, messages, rate_hz, count):
         """The delays of the answers, and the frames a second that the node took in."""
@@ -119,11 +122,11 @@ def enlarged(frames, width, height, kind):
     return messages
 
 
-def delay_rows(camera):
+def delay_rows():
     messages = [image_message(frame, Header()) for frame in flight_frames(RATE_HZ, throws=4)]
     rows = []
     for name in ('echo', 'encoder'):
-        with camera.beside(name, 'raw'):
+        with (camera := Camera()).beside(name, 'raw'):
             delays_ms = 1e3 * camera.film('raw', messages, RATE_HZ, 2 * len(messages))[0]
         median, p99 = np.percentile(delays_ms, [50, 99])
         rows.append(
@@ -132,7 +135,7 @@ def delay_rows(camera):
     return rows
 
 
-def rate_rows(camera):
+def rate_rows():
     frames, rows = flight_frames(RATE_HZ, throws=1), []
     for width, height in ((640, 480), (1280, 720)):
         for kind in ('raw', 'jpeg'):
@@ -141,7 +144,7 @@ def rate_rows(camera):
                 enlarged(frames, width, height, kind),
             )
             for name in ('echo', 'encoder'):
-                with camera.beside(name, kind):
+                with (camera := Camera()).beside(name, kind):
                     delays_s, row[f'{name} (Hz)'] = camera.film(
                         kind, messages, RATE_HZ, 5 * RATE_HZ
                     )
@@ -150,12 +153,12 @@ def rate_rows(camera):
     return rows
 
 
-def start_rows(camera):
+def start_rows():
     rows = []
     for label, node in (('empty', ('echo', 'empty')), ('encoder', ('encoder', 'raw'))):
         ready_s = []
         for _ in range(STARTS):
-            with camera.beside(*node) as (process, seconds):
+            with (camera := Camera()).beside(*node) as (process, seconds):
                 ready_s.append(seconds)
                 if len(ready_s) == STARTS:
                     frames = [image_message(frame, Header()) for frame in flight_frames(30, 1)]
@@ -170,10 +173,9 @@ def main():
     os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
     os.environ.setdefault('ROS_DOMAIN_ID', '97')
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    camera = Camera()
-    table(delay_rows(camera), 'delay')
-    table(rate_rows(camera), 'rate')
-    table(start_rows(camera), 'start')
+    table(delay_rows(), 'delay')
+    table(rate_rows(), 'rate')
+    table(start_rows(), 'start')
 
 
 if __name__ == '__main__':
