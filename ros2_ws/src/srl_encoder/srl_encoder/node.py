@@ -96,7 +96,9 @@ class EncoderNode(SrlNode):
         self._age_s = self.now_s() - to_seconds(message.header.stamp)
 
     def _stamp_s(self, message: Any) -> float:
-        if stamp_s := to_seconds(message.header.stamp):
+        stamp_s = to_seconds(message.header.stamp)
+        # A video or a simulation may really begin at zero.
+        if stamp_s or self._frames == 1:
             return stamp_s
         self.get_logger().warning('The images have no stamps: using their arrival time.', once=True)
         return self.now_s()
