@@ -10,6 +10,7 @@ from srl.launches import CatchReal, CatchSim
 from srl_common.stamps import to_seconds
 from srl_training.data.bags import Bag
 from support import cli
+from support.recordings import write_video
 
 
 def read_until(process, text):
@@ -49,6 +50,13 @@ def test_three_processes_catch_and_a_bag_gives_the_same_predictions_again(tmp_pa
     result = cli.run('launch', 'replay', f'bag:={bag}', 'lockstep:=true', f'record:={replayed}')
     assert result.returncode == 0, result.stderr
     np.testing.assert_allclose(predictions_in(replayed), offline, atol=1e-4, rtol=0)
+
+
+def test_a_video_that_starts_at_zero_is_replayed_on_its_own_clock(flight, tmp_path):
+    video = write_video(tmp_path / 'throw.mkv', flight[1][:5], np.arange(5) / 30)
+    result = cli.run('launch', 'replay', f'bag:={video}', 'lockstep:=true')
+    assert 'Played 5 frames' in result.stderr
+    assert 'no stamps' not in result.stderr
 
 
 @pytest.mark.parametrize('how', ['ctrl-c', 'early ctrl-c', 'terminate', 'kill'])
