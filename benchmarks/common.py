@@ -1,11 +1,9 @@
 """The benchmarks call `srl` as users do, keep their data in runs/ and print tables."""
 
 import json
-import os
 import re
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +25,9 @@ def srl(*arguments: object) -> Any:
 
 def timed(*arguments: object) -> tuple[float, float]:
     """The seconds that a command takes from start to exit, and its peak memory in MB."""
-    started_s = time.perf_counter()
-    process = subprocess.Popen([*SRL, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return time.perf_counter() - started_s, usage.ru_maxrss // 1024
+    measure = [sys.executable, Path(__file__).with_name('measure.py')]
+    seconds, megabytes = subprocess.check_output([*measure, *SRL, *map(str, arguments)]).split()
+    return float(seconds), round(float(megabytes))
 
 
 def launch(*arguments: str) -> None:
