@@ -56,6 +56,7 @@ class Rig:
         self._node = rclpy.create_node('observer')
         self._executor = rclpy.executors.SingleThreadedExecutor()
         self._executor.add_node(self._node)
+        cleanup.callback(self._executor.shutdown)
         self.frames = self._listen(CameraInfo, 'camera/camera_info')
         self.points = self._listen(PointStamped, 'landing_point')
         self.touchdowns = self._listen(PointStamped, 'touchdown')

@@ -76,6 +76,7 @@ class Camera:
         finally:
             process.terminate()
             process.wait()
+            self._executor.shutdown()
             self.node.destroy_node()
             rclpy.shutdown()
 

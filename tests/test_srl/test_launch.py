@@ -33,6 +33,7 @@ def test_three_processes_catch_and_a_bag_gives_the_same_predictions_again(tmp_pa
     result = cli.run('launch', 'catch_sim', 'throws:=3', 'lockstep:=true', f'record:={bag}')
     assert result.returncode == 0, result.stderr
     assert 'Caught 3 of 3 throws.' in result.stdout
+    assert 'Traceback' not in result.stderr
     counts = {name: topic['count'] for name, topic in cli.figures('inspect', bag)['topics'].items()}
     assert counts['/camera/image_raw'] == counts['/odom'] == counts['/camera/camera_info']
     assert counts['/release'] == counts['/touchdown'] == 3

@@ -67,5 +67,6 @@ def main() -> None:
             raise
         extra = EXTRA_OF_MODULE[error.name]
         sys.exit(
-            f"Error: {error.name} is missing: run pip install '.[{extra}]' in the srl checkout"
+            f"Error: {error.name} is missing: install srl's {extra} extra "
+            f"(in a clone, pip install '.[{extra}]')"
         )

@@ -113,6 +113,8 @@ def run_node(make: Callable[[], SrlNode]) -> None:
                 executor.spin_once(timeout_sec=node.work())
         finally:
             node.close()
+            # Left to the garbage collector, its guard may go first, and rclpy prints a traceback.
+            executor.shutdown()
             node.destroy_node()
     except SrlError as error:
         sys.exit(f'Error: {error}')
