@@ -18,7 +18,7 @@ def test_the_catching_task_keeps_gymnasiums_contract():
 
 @pytest.mark.parametrize('chasing', [True, False])
 def test_the_state_leads_to_the_ball_and_only_a_catch_is_rewarded(chasing):
-    rewards = []
+    rewards, first_steps = [], []
     with LearnedState(gymnasium.make('srl/Catch-v0', shaped=False), keep=['odometry']) as env:
         played = [play(env, seed, lambda _: np.zeros(2)) for seed in range(4)]
         states = np.array([seen[-12][:3] for seen, _, _ in played])
@@ -29,10 +29,13 @@ def test_the_state_leads_to_the_ball_and_only_a_catch_is_rewarded(chasing):
 
         for seed in range(10, 15):
             seen, reward, info = play(env, seed, steer)
-            assert not np.array(seen)[:6, :3].any() and seen[6][2] == 1
+            first_steps.append(np.array(seen)[:, :3].any(axis=1).argmax())
+            assert seen[first_steps[-1]][2] == 1
             assert reward == info['is_success']
             rewards.append(reward)
     assert rewards == [chasing] * 5
+    # The first window, at step 6, reaches back to the very release, and may be withheld as unsure.
+    assert min(first_steps) == 6 and max(first_steps) <= 7
 
 
 def play(env, seed, policy):
