@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import dataset, flight_frames, launch, table, timed
+from common import SEED, dataset, flight_frames, launch, table, timed
 
 import srl
 from srl_experiments.reproduce.lab import TRAIN_SEED
@@ -17,9 +17,6 @@ from srl_sim.scene import load_scene
 from srl_sim.simulation import Simulation
 from srl_sim.world import World
 from srl_training.data import store
-
-# No model or setting was tuned on the throws of this seed.
-SEED = 4242
 
 
 def plain_frames_per_s(count=300):

@@ -15,6 +15,8 @@ from srl_training.report.page import cell
 SRL = [sys.executable, '-P', '-m', 'srl']
 ROOT = Path(__file__).parents[1]
 RUNS = ROOT / 'runs'
+# No model or setting was tuned on the throws of this seed.
+SEED = 4242
 
 
 def srl(*arguments: object) -> Any:
@@ -44,7 +46,7 @@ def flight_frames(rate_hz: float, throws: int) -> list[Any]:
     """What the camera sees of `distractor` from each release to its touchdown."""
     scene, frames = load_scene('distractor'), []
     with World(scene.replace(camera=scene.camera.replace(rate_hz=rate_hz))) as world:
-        simulation = Simulation(world, 4242, throws, wander=True)
+        simulation = Simulation(world, SEED, throws, wander=True)
         while not simulation.finished:
             age_s = simulation.step().time_s - simulation.release_s
             if 0 <= age_s <= simulation.flight.duration_s:
