@@ -12,11 +12,11 @@ import numpy as np
 from common import SEED, dataset, flight_frames, launch, table, timed
 
 import srl
+from srl_data.dataset import store
 from srl_experiments.reproduce.lab import TRAIN_SEED
 from srl_sim.scene import load_scene
 from srl_sim.simulation import Simulation
 from srl_sim.world import World
-from srl_training.data import store
 
 
 def plain_frames_per_s(count=300):

@@ -7,7 +7,7 @@ import numpy as np
 from common import RUNS, launch, rate, srl
 
 from srl_common.stamps import to_seconds
-from srl_training.data.bags import Bag
+from srl_data.sources.bags import Bag
 
 with tempfile.TemporaryDirectory() as scratch:
     bag = RUNS / 'recorded-bag'

@@ -27,8 +27,8 @@ from stand_in_camera import CLOCK_OFFSET_S
 from srl.launches import environment
 from srl_common.ros import LOSSLESS
 from srl_common.stamps import to_seconds
-from srl_experiments.pairing import limits_for
 from srl_sim.scene import load_scene
+from srl_tasks.catching.pairing import limits_for
 
 SEED = 41
 

@@ -7,9 +7,9 @@ import numpy as np
 from common import dataset, srl, table
 
 from srl import Dataset
+from srl_data.dataset.episode import Episode
+from srl_data.dataset.store import DatasetWriter, Source
 from srl_experiments.reproduce.lab import TEST_SEED, TRAIN_SEED
-from srl_training.data.episode import Episode
-from srl_training.data.store import DatasetWriter, Source
 
 train = dataset('distractor', 'distractor-train', 4000, TRAIN_SEED)
 test = dataset('distractor', 'distractor-test', 2000, TEST_SEED)

@@ -14,7 +14,7 @@ from common import RUNS, dataset, srl, table
 
 from srl import Dataset
 from srl_common.parallel import run_jobs
-from srl_training.baselines import pixel_spectrum
+from srl_experiments.baselines import pixel_spectrum
 from srl_training.bisection import smallest_passing
 from srl_training.problem import RELATIVE_TOLERANCE, Problem
 from srl_training.results import RESULT, SearchFailed, SearchResult

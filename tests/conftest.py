@@ -31,9 +31,9 @@ def samples():
 @pytest.fixture(scope='session')
 def throws(tmp_path_factory):
     """A small dataset of the hardest scene."""
-    from srl_experiments.generate import generate
+    from srl_data.dataset.dataset import Dataset
     from srl_sim.scene import load_scene
-    from srl_training.data.dataset import Dataset
+    from srl_tasks.catching.generate import generate
 
     folder = tmp_path_factory.mktemp('throws')
     generate(load_scene('distractor'), folder, 500, seed=11)

@@ -8,7 +8,7 @@ import pytest
 from srl import Dataset, SrlError
 from srl.launches import CatchReal, CatchSim
 from srl_common.stamps import to_seconds
-from srl_training.data.bags import Bag
+from srl_data.sources.bags import Bag
 from support import cli
 from support.recordings import write_video
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import srl
-from srl_training.data.windows import find_windows
+from srl_data.dataset.windows import find_windows
 from srl_training.evaluation import evaluate
 from srl_training.network import Network
 from support import cli

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from srl_data.dataset.windows import find_windows
+from srl_experiments import baselines
 from srl_experiments.reproduce.dependence import across_states, across_widths
 from srl_experiments.tracker import Tracker
 from srl_sim.scene import load_scene
-from srl_training import baselines
-from srl_training.data.windows import find_windows
 from srl_training.statistics import distances
 
 

@@ -4,7 +4,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
 import srl
-from srl_training.data.dataset import Dataset
+from srl_data.dataset.dataset import Dataset
 from srl_training.export import export
 from srl_training.paper import PaperPreset
 from srl_training.problem import Problem

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import srl
-from srl_experiments.generate import generate
 from srl_sim.scene import load_scene
+from srl_tasks.catching.generate import generate
 from srl_training.evaluation import evaluate
 from srl_training.export import check_export
 from srl_training.fast import FastPreset

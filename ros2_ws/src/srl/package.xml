@@ -8,9 +8,11 @@
 
   <exec_depend>srl_catcher</exec_depend>
   <exec_depend>srl_common</exec_depend>
+  <exec_depend>srl_data</exec_depend>
   <exec_depend>srl_encoder</exec_depend>
   <exec_depend>srl_experiments</exec_depend>
   <exec_depend>srl_sim</exec_depend>
+  <exec_depend>srl_tasks</exec_depend>
   <exec_depend>srl_training</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

@@ -2,21 +2,16 @@
 <package format="3">
   <name>srl_experiments</name>
   <version>0.1.0</version>
-  <description>Dataset generation, closed loops, recording and the experiments of srl</description>
+  <description>The reproduction of the paper behind srl, and its baselines</description>
   <maintainer email="maintainers@srl.example">The srl contributors</maintainer>
   <license>MIT</license>
 
-  <exec_depend>srl_catcher</exec_depend>
   <exec_depend>srl_common</exec_depend>
+  <exec_depend>srl_data</exec_depend>
   <exec_depend>srl_encoder</exec_depend>
   <exec_depend>srl_sim</exec_depend>
+  <exec_depend>srl_tasks</exec_depend>
   <exec_depend>srl_training</exec_depend>
-  <exec_depend>geometry_msgs</exec_depend>
-  <exec_depend>nav_msgs</exec_depend>
-  <exec_depend>rclpy</exec_depend>
-  <exec_depend>rosgraph_msgs</exec_depend>
-  <exec_depend>sensor_msgs</exec_depend>
-  <exec_depend>std_msgs</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
 
   <export>

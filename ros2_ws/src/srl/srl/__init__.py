@@ -11,15 +11,15 @@ from srl_common import __version__
 if TYPE_CHECKING:
     from srl.api import search
     from srl_common.errors import SrlError
+    from srl_data.dataset.dataset import Dataset
+    from srl_data.sources.recordings import read_frames
     from srl_encoder.encoder import Encoder
-    from srl_training.data.dataset import Dataset
-    from srl_training.data.frames import read_frames
 
 _HOMES = {
-    'Dataset': 'srl_training.data.dataset',
+    'Dataset': 'srl_data.dataset.dataset',
     'Encoder': 'srl_encoder.encoder',
     'SrlError': 'srl_common.errors',
-    'read_frames': 'srl_training.data.frames',
+    'read_frames': 'srl_data.sources.recordings',
     'search': 'srl.api',
 }
 __all__ = ['Dataset', 'Encoder', 'SrlError', '__version__', 'read_frames', 'search']

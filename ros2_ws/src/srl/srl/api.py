@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from srl_common.parallel import running_on
-from srl_training.data.dataset import Dataset
+from srl_data.dataset.dataset import Dataset
 from srl_training.results import SearchResult
 from srl_training.settings import SearchSettings
 

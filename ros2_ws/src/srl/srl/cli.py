@@ -49,7 +49,7 @@ def _options(
 
 def main() -> None:
     logging.basicConfig(format='%(message)s')
-    for package in ('srl', 'srl_experiments', 'srl_training'):
+    for package in ('srl', 'srl_data', 'srl_experiments', 'srl_tasks', 'srl_training'):
         logging.getLogger(package).setLevel(logging.INFO)
     # SIGINT too: a command that a script starts in the background inherits it ignored.
     for number in (signal.SIGINT, signal.SIGTERM):

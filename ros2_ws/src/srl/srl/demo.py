@@ -11,9 +11,9 @@ from srl import api
 from srl.launches import CatchSim
 from srl.pip_launch import require_ros, run_launch
 from srl_common.files import claim_folder
-from srl_experiments.clips import film_bag
-from srl_experiments.generate import generate
 from srl_sim.scene import load_scene
+from srl_tasks.catching.clips import film_bag
+from srl_tasks.catching.generate import generate
 
 CATCH_THROWS = 10
 # The paper's 3 u on a field of 20.

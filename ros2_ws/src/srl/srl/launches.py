@@ -15,8 +15,8 @@ MODULES = {
     'sim': 'srl_sim.node',
     'encoder': 'srl_encoder.node',
     'catcher': 'srl_catcher.node',
-    'recorder': 'srl_experiments.recorder_node',
-    'player': 'srl_experiments.player_node',
+    'recorder': 'srl_data.recorder_node',
+    'player': 'srl_data.player_node',
 }
 # Fast DDS's default buffers lose every large best-effort image.
 DDS_PROFILE = Path(__file__).parent / 'params' / 'fastdds.xml'
@@ -103,8 +103,8 @@ class CatchSim(_Simulated):
     result_file: str = Field('', description='Write the final count here, as JSON.')
 
     def nodes(self) -> list[NodeSpec]:
-        from srl_experiments.pairing import check_model, limits_for
         from srl_sim.scene import load_scene
+        from srl_tasks.catching.pairing import check_model, limits_for
 
         arguments = ('scene', 'seed', 'throws', 'gui', 'lockstep', 'result_file')
         listeners = 'encoder,catcher' + ',recorder' * bool(self.record)
@@ -167,8 +167,8 @@ class Record(_Simulated):
     )
 
     def nodes(self) -> list[NodeSpec]:
-        from srl_experiments.recording import plan_recording
         from srl_sim.scene import load_scene
+        from srl_tasks.catching.recording import plan_recording
 
         sim = self.node('sim', 'scene', 'seed', 'gui', 'lockstep', wander=True, wait_for='recorder')
         scene = load_scene(sim.parameters['scene'])
@@ -192,8 +192,8 @@ class Replay(Launch):
 
     def nodes(self) -> list[NodeSpec]:
         from srl_common.images import is_compressed
+        from srl_data.sources.recordings import open_recording
         from srl_encoder.model import ModelFolder
-        from srl_training.data.frames import open_recording
 
         with open_recording(Path(self.bag), self.topic or None) as recording:
             first = next(recording.shots(), None)

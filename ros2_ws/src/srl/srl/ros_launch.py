@@ -19,7 +19,7 @@ from launch_ros.actions import Node
 
 from srl.launches import Launch, NodeSpec, environment, launch_named
 from srl_common.ros import ROSBAG_RECORDER
-from srl_experiments.recorder_node import TOPICS
+from srl_data.recorder_node import TOPICS
 
 
 def describe(name: str) -> LaunchDescription:

@@ -9,11 +9,11 @@ import numpy as np
 from tqdm import tqdm
 
 from srl_common.errors import SrlError
+from srl_data.dataset.dataset import Dataset
+from srl_data.dataset.store import share_frames
+from srl_data.dataset.windows import Windows, find_windows
 from srl_encoder.encoder import Encoder, Status, judge
 from srl_encoder.model import Estimate, ModelCard
-from srl_training.data.dataset import Dataset
-from srl_training.data.store import share_frames
-from srl_training.data.windows import Windows, find_windows
 from srl_training.statistics import distances, ellipse_sizes, rms_by_number, scaled, summarize
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from srl_training.data.windows import Windows
+from srl_data.dataset.windows import Windows
 from srl_training.fitting import WEIGHT_DECAY, HeadTrainer, Trainer, batches, compiled, one_cycle
 from srl_training.head import DifferenceFusion, Head
 from srl_training.keypoints import KeypointTrunk, Locator

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from srl_training.data.windows import Windows
+from srl_data.dataset.windows import Windows
 from srl_training.framework import keras, tf
 from srl_training.head import Head
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from srl_training.data.windows import Windows
+from srl_data.dataset.windows import Windows
 from srl_training.framework import keras, tf
 from srl_training.settings import DecoderName
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from srl_common.config import Config, optional
 from srl_common.task import Window
+from srl_data.dataset.dataset import Dataset
+from srl_data.dataset.windows import Windows
 from srl_encoder.model import Estimate
-from srl_training.data.dataset import Dataset
-from srl_training.data.windows import Windows
 from srl_training.efficientnet import EfficientNetTrunk
 from srl_training.fitting import compiled
 from srl_training.framework import keras

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from tqdm import tqdm
 
-from srl_training.data.windows import Windows
+from srl_data.dataset.windows import Windows
 from srl_training.fitting import HeadTrainer, Trainer, batches
 from srl_training.framework import keras
 from srl_training.network import Network

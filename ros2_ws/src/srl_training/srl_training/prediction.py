@@ -8,8 +8,8 @@ from typing import Any
 from tqdm import tqdm
 
 from srl_common.files import atomic_write, refuse_existing
+from srl_data.sources.recordings import open_recording
 from srl_encoder.encoder import Encoder
-from srl_training.data.frames import open_recording
 from srl_training.spreadsheets import as_text
 
 

@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 import numpy as np
 
 from srl_common.files import atomic_write
-from srl_training.data.dataset import Dataset
+from srl_data.dataset.dataset import Dataset
 from srl_training.fast import FastPreset
 from srl_training.network import Network
 from srl_training.paper import PaperPreset

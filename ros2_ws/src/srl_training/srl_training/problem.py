@@ -6,8 +6,8 @@ import numpy as np
 from scipy import stats
 
 from srl_common.errors import SrlError
-from srl_training.data.dataset import VALIDATION_EVERY, Dataset
-from srl_training.data.windows import find_windows
+from srl_data.dataset.dataset import VALIDATION_EVERY, Dataset
+from srl_data.dataset.windows import find_windows
 from srl_training.results import Probe
 from srl_training.settings import MAX_WIDTH, SearchSettings
 from srl_training.statistics import Judge, distances, scaled

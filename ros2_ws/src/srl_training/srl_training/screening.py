@@ -6,7 +6,7 @@ space is tried as a keypoint first, by how well its centroids predict the target
 
 import numpy as np
 
-from srl_training.data.windows import Windows
+from srl_data.dataset.windows import Windows
 
 LEVELS = 4
 # A further colour must cut the error by this share to earn a keypoint.

@@ -8,9 +8,9 @@ import numpy as np
 from srl_common.errors import SrlError
 from srl_common.files import claim_folder
 from srl_common.parallel import executor, run_jobs
+from srl_data.dataset.dataset import Dataset
 from srl_encoder.model import CARD, HEAD, TRUNK, WEIGHTS
 from srl_training.bisection import next_if_passing, smallest_passing
-from srl_training.data.dataset import Dataset
 from srl_training.export import export
 from srl_training.probing import Brief, clocks, prober_for, run_probe
 from srl_training.results import (

@@ -54,19 +54,19 @@ def generate(
 ) -> None:
     """Render a dataset of throws, or of an environment's episodes. Run again, it resumes."""
     from srl_common.parallel import running_on
-    from srl_training.data.dataset import Dataset
+    from srl_data.dataset.dataset import Dataset
 
     asked = {'frames': frames, 'gap_s': gap_s, 'size_px': size}
     window = {key: value for key, value in asked.items() if value is not None}
     with running_on(scheduler, out):
         if scene.startswith(GYM_PREFIX):
-            from srl_experiments.gym.generate import generate as record
+            from srl_tasks.gym.generate import generate as record
 
             recipe = (throws or 300, steps, seed, target or 'observation', window)
             record(scene.removeprefix(GYM_PREFIX), out, *recipe, append, overwrite)
         else:
-            from srl_experiments.generate import generate as render
             from srl_sim.scene import load_scene
+            from srl_tasks.catching.generate import generate as render
 
             loaded = load_scene(scene)
             loaded = loaded.replace(
@@ -147,8 +147,8 @@ def import_(
 ) -> None:
     """Make a dataset from bags or videos. Run again, it resumes."""
     given = dict(locals())
-    from srl_training.data.import_settings import ImportSettings
-    from srl_training.data.importing import import_sources
+    from srl.importing import import_sources
+    from srl_data.importing.settings import ImportSettings
 
     chosen = {key: given[key] for key in ImportSettings.model_fields if given[key] is not None}
     settings = ImportSettings.parse(chosen, 'import')
@@ -161,7 +161,7 @@ def inspect(
     as_json: options.Json = False,
 ) -> None:
     """What a bag, video, dataset or model holds."""
-    from srl_training.inspection import describe
+    from srl.inspection import describe
 
     show(describe(path), as_json)
 
@@ -177,8 +177,8 @@ def preview(
     as_json: options.Json = False,
 ) -> None:
     """A picture and a clip of what the camera sees."""
-    from srl_experiments import clips
     from srl_sim.scene import load_scene
+    from srl_tasks.catching import clips
 
     # The default folder is this command's own, and redrawing it is how a scene file gets tuned.
     folder = out or Path('runs/preview', Path(scene).stem)

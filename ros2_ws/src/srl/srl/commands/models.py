@@ -82,9 +82,9 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """The errors of a model on a dataset's scored windows, leaving out throws it trained on."""
+    from srl_data.dataset.dataset import Dataset
     from srl_encoder.encoder import Encoder
     from srl_training import evaluation
-    from srl_training.data.dataset import Dataset
 
     result = evaluation.evaluate(Encoder.load(model), Dataset(data))
     show(result.summary(threshold) | {'rms': result.rms()}, as_json)

@@ -49,8 +49,8 @@ def catch(
 ) -> None:
     """The catch rate in the closed loop, without ROS. A seed repeats it exactly."""
     from srl_common.files import refuse_existing
-    from srl_experiments import clips, closed_loop
     from srl_sim.scene import load_scene
+    from srl_tasks.catching import clips, closed_loop
 
     loaded = load_scene(scene)
     if video:

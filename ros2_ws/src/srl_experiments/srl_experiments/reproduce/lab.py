@@ -13,16 +13,16 @@ import numpy as np
 from srl_common.config import Config
 from srl_common.files import write_json
 from srl_common.parallel import run_jobs
+from srl_data.dataset.dataset import Dataset
+from srl_data.dataset.windows import find_windows
 from srl_encoder.encoder import Encoder
-from srl_experiments import closed_loop
-from srl_experiments.generate import film, generate
+from srl_experiments import baselines
 from srl_experiments.tracker import Tracker
 from srl_sim.scene import REFERENCE_SCENES, Scene, load_scene
 from srl_sim.throws import Stream, draw_throw, throw_rng
 from srl_sim.world import World
-from srl_training import baselines
-from srl_training.data.dataset import Dataset
-from srl_training.data.windows import find_windows
+from srl_tasks.catching import closed_loop
+from srl_tasks.catching.generate import film, generate
 from srl_training.evaluation import evaluate
 from srl_training.results import RESULT, SearchFailed, SearchResult
 from srl_training.settings import SearchSettings
@@ -137,7 +137,7 @@ class Lab:
 
     def baseline_errors(self, scene: str, widths: list[int]) -> dict[str, np.ndarray]:
         def compute() -> dict[str, list[float]]:
-            from srl_training.autoencoder import autoencoder_predictions
+            from srl_experiments.autoencoder import autoencoder_predictions
 
             logger.info('Baselines: %s', scene)
             train_set, test_set = self.train_set(scene), self.test_set(scene)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from srl_data.dataset.dataset import Dataset
 from srl_encoder.encoder import Encoder
 from srl_encoder.model import Estimate
-from srl_training.data.dataset import Dataset
 from srl_training.evaluation import Evaluation, evaluate
 from srl_training.report import plots
 from srl_training.report.page import Section, write_report

@@ -1,0 +1,1 @@
+"""Episodes as they are stored, windowed and split."""

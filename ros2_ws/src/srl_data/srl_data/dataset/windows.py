@@ -1,0 +1,95 @@
+"""A dataset's windows, as indices into its frames."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from srl_common.task import Window
+from srl_data.dataset.dataset import Dataset
+from srl_data.dataset.episode import Label
+from srl_encoder.window import MAX_HOLE, locate
+
+
+@dataclass(frozen=True)
+class Windows:
+    """One row for each labelled window, in the order of the frames that end them.
+
+    `before`, `after` and `weight` are windows × instants: the frames to blend at each instant.
+    `targets` is zero where none is `present`; `lead_s`, the time to touchdown, is zero if unknown.
+    """
+
+    before: np.ndarray
+    after: np.ndarray
+    weight: np.ndarray
+    episode: np.ndarray
+    targets: np.ndarray
+    lead_s: np.ndarray
+    present: np.ndarray
+    scored: np.ndarray
+    trainable: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.episode)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> 'Windows':
+        return Windows(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @property
+    def end(self) -> np.ndarray:
+        return self.after[:, -1]
+
+    def compact(self) -> tuple[np.ndarray, Self]:
+        """The frames in use, rising, and these windows as indices into that list."""
+        frames = np.union1d(self.before, self.after)
+        return frames, self.among(frames)
+
+    def among(self, frames: np.ndarray) -> Self:
+        """These windows as indices into `frames`, a rising list that holds all they use."""
+        before, after = frames.searchsorted([self.before, self.after])
+        return replace(self, before=before, after=after)
+
+    def blend(self, features: np.ndarray) -> np.ndarray:
+        """From features by frame to windows × instants × features."""
+        before = features[self.before]
+        return before + self.weight[..., None] * (features[self.after] - before)
+
+
+def find_windows(dataset: Dataset, window: Window | None = None) -> Windows:
+    """Every window whose label is known.
+
+    A window has a target if all its frames do, and has none if any of them is known to have none.
+    """
+    window = window or dataset.task.window
+    blends = []
+    for start, stop in zip(dataset.starts[:-1].tolist(), dataset.starts[1:], strict=True):
+        stamps_s = dataset.stamps_s[start:stop].tolist()
+        for last in range(len(stamps_s)):
+            if found := locate(stamps_s, last, window):
+                blends.append([(start + a, start + b, weight) for a, b, weight in found])
+    table = np.array(blends).reshape(-1, window.frames, 3)
+    before, after = table[..., 0].astype(np.int64), table[..., 1].astype(np.int64)
+    end = after[:, -1]
+    episode = dataset.episode[end]
+    labels = dataset.labels[np.concatenate([before, after], axis=1)]
+    present = (labels >= Label.PRESENT).all(axis=1)
+    absent = (labels == Label.ABSENT).any(axis=1)
+    lead_s = dataset.touchdown_s[episode] - dataset.stamps_s[end]
+    scored = present
+    if dataset.task.scored_lead_s is not None:
+        miss_s = np.where(present, np.abs(lead_s - dataset.task.scored_lead_s), np.inf)
+        order = np.lexsort([miss_s, episode])
+        nearest = order[np.flatnonzero(np.diff(episode[order], prepend=-1))]
+        scored = np.zeros_like(present)
+        scored[nearest] = miss_s[nearest] <= MAX_HOLE * window.gap_s / 2
+    return Windows(
+        before=before,
+        after=after,
+        weight=table[..., 2].astype(np.float32),
+        episode=episode,
+        targets=np.where(present[:, None], dataset.targets[end], 0),
+        lead_s=np.where(present, np.nan_to_num(lead_s), 0).astype(np.float32),
+        present=present,
+        scored=scored,
+        trainable=dataset.labels[end] != Label.SCORING_ONLY,
+    )[present | absent]

@@ -1,0 +1,1 @@
+"""From recordings and their labels to a dataset."""

@@ -1,0 +1,93 @@
+"""What the two kinds of labels, landing points and tracks of numbers, have in common."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from srl_common.errors import SrlError
+from srl_common.task import Task, Window
+from srl_data.importing.settings import ImportSettings
+from srl_data.importing.survey import Reader, Run, Survey
+from srl_data.sources.bags import Bag
+from srl_data.sources.recordings import BagRecording, Recording
+
+
+@dataclass(frozen=True)
+class Cut:
+    """An episode before its frames are read. `shots` are their places in the recording."""
+
+    shots: np.ndarray
+    stamps_s: np.ndarray
+    targets: np.ndarray
+    labels: np.ndarray
+    touchdown_s: float = np.nan
+
+
+class Labeller(ABC):
+    """`readers` are the topics to survey. `left_out` counts what gave no episode, by reason."""
+
+    def __init__(self, recording: Recording, settings: ImportSettings) -> None:
+        self.recording, self.settings = recording, settings
+        self.readers: dict[str, Reader] = {}
+        self.left_out: Counter[str] = Counter()
+
+    @abstractmethod
+    def cut(self, survey: Survey, window: Window) -> tuple[Task, list[Cut]]: ...
+
+    def pixel_of(self, target: np.ndarray) -> Any:
+        """Where a target lies in the source image, if that is known."""
+        return None
+
+    @property
+    def bag(self) -> Bag:
+        if not isinstance(self.recording, BagRecording):
+            raise SrlError(
+                f'{self.recording.path} is a video, with no topics: give --labels or --values a CSV'
+            )
+        return self.recording.bag
+
+    def chosen(self, stamps_s: np.ndarray, survey: Survey) -> np.ndarray:
+        """Which stamps lie in the part of the recording that is to be imported."""
+        start_s, end_s = self.settings.span_s
+        if (start_s, end_s) == (0, math.inf):
+            return np.ones(len(stamps_s), bool)
+        since_s = stamps_s - self._only_run(survey, '--start-s and --end-s').stamps_s[0]
+        return (since_s >= start_s) & (since_s < end_s)
+
+    def check_rows(
+        self,
+        path: Path,
+        times_s: Mapping[int, float],
+        survey: Survey,
+        margins_s: tuple[float, float],
+    ) -> None:
+        """Raise unless the time of each row of a file is in the recording, or near enough."""
+        stamps_s = self._only_run(survey, f'the times in {path}').stamps_s
+        for row, time_s in times_s.items():
+            if not stamps_s[0] - margins_s[0] <= time_s <= stamps_s[-1] + margins_s[1]:
+                what = f'{path}, row {row} is outside the recording'
+                raise self.mismatch(what, np.array([*times_s.values()]), survey)
+
+    def _only_run(self, survey: Survey, times: str) -> Run:
+        if len(survey.runs) > 1:
+            raise SrlError(
+                f'the clock of {self.recording.path} restarts, so {times} are ambiguous: '
+                'import each part on its own'
+            )
+        return survey.runs[0]
+
+    def mismatch(self, what: str, stamps_s: np.ndarray, survey: Survey) -> SrlError:
+        frames_s = [
+            stamp_s for run in survey.runs for stamp_s in (run.stamps_s[0], run.stamps_s[-1])
+        ]
+        return SrlError(
+            f'{what}: the labels run from {np.min(stamps_s):.3f} to {np.max(stamps_s):.3f} s, and '
+            f'the frames from {min(frames_s):.3f} to {max(frames_s):.3f} s; '
+            'give the times in seconds, or set --clock-offset-s'
+        )

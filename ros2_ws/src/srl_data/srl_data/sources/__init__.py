@@ -1,0 +1,1 @@
+"""Readers of bags, videos and tables."""

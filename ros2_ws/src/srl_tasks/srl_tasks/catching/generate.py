@@ -1,0 +1,128 @@
+"""Renders a dataset of throws."""
+
+import logging
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from srl_data.dataset.episode import Episode, Label
+from srl_data.dataset.rendering import render_pieces
+from srl_data.dataset.store import DatasetWriter, Source
+from srl_sim.camera import Pinhole
+from srl_sim.robot import Base, Wanderer
+from srl_sim.scene import PATH_S, Scene
+from srl_sim.simulation import Timeline
+from srl_sim.throws import Flight, Stream, Throw, draw_flight, draw_throw, throw_rng
+from srl_sim.world import World
+
+PIECE_THROWS = 100
+TRUTH_NAMES = (
+    *(f'ball {axis} ({{}})' for axis in 'xyz'),
+    *(f'ball v{axis} ({{}}/s)' for axis in 'xyz'),
+    *(f'robot {axis} ({{}})' for axis in 'xy'),
+)
+# The shares of throws whose frames show the time before the release, and after the touchdown.
+EARLY_SHARE, LATE_SHARE = 0.02, 0.05
+
+logger = logging.getLogger(__name__)
+
+
+def generate(
+    scene: Scene, out: Path, throws: int, seed: int, append: bool = False, overwrite: bool = False
+) -> None:
+    """Render `throws` throws into the dataset `out`, on all cores. Run again, it resumes."""
+    if share := share_out_of_view(scene):
+        level = logging.WARNING if share > 0.05 else logging.INFO
+        logger.log(level, 'The ball leaves the picture in %.1f%% of throws.', 100 * share)
+    source = Source(
+        key=f'simulator, seed {seed}',
+        name=f'{scene.name}, seed {seed}',
+        recipe={'scene': scene.model_dump(mode='json'), 'seed': seed, 'throws': throws},
+        truth_names=tuple(name.format(scene.unit) for name in TRUTH_NAMES),
+    )
+    writer = DatasetWriter(out, scene.task, [source], append=append, overwrite=overwrite)
+    render_pieces(writer, source, partial(_render_throws, scene, seed), throws, PIECE_THROWS)
+
+
+def share_out_of_view(scene: Scene) -> float:
+    """The share of throws in which the ball's centre is outside the picture at some time."""
+    rng = np.random.default_rng(0)
+    flights = [draw_flight(scene, rng) for _ in range(500)]
+    paths = [[f.position_at(t) for t in np.linspace(0, f.duration_s, 15)] for f in flights]
+    return 1 - float(Pinhole(scene).sees(np.array(paths)).all(axis=1).mean())
+
+
+def render_throw(world: World, seed: int, number: int) -> Episode:
+    """A run of frames one gap apart at a random phase, and the scored window if there is one."""
+    scene, window = world.scene, world.scene.window
+    rng = throw_rng(seed, Stream.DATASET, number)
+    throw = draw_throw(scene, rng)
+    touchdown_s = throw.flight.duration_s
+    end_s = touchdown_s - PATH_S[-1] if scene.target == 'path' else touchdown_s
+    run_s = _draw_run(scene, end_s, rng)
+    scored_frames = window.frames if scene.target == 'landing' else 0
+    scored_s = touchdown_s - scene.scored_lead_s - window.gap_s * np.arange(scored_frames)
+    # Frames of the two sets stay a millisecond apart, so that neither is taken for the other.
+    if (np.abs(run_s[:, None] - scored_s) < 1e-3).any():
+        run_s += 2e-3
+    stamps_s = np.sort(np.concatenate([run_s, scored_s]))
+    labels = np.where((stamps_s >= 0) & (stamps_s <= end_s), Label.PRESENT, Label.ABSENT)
+    labels[np.isin(stamps_s, scored_s)] = Label.SCORING_ONLY
+    frames, truth = zip(*film(world, throw, stamps_s, rng), strict=True)
+    targets = np.array([_target(scene, throw.flight, stamp_s) for stamp_s in stamps_s])
+    return Episode(
+        number, stamps_s, np.array(frames), targets, labels, touchdown_s, np.array(truth)
+    )
+
+
+def film(
+    world: World, throw: Throw, stamps_s: np.ndarray, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, list[float]]]:
+    """The picture and the true quantities at each stamp, counted from the release."""
+    scene = world.scene
+    world.arrange(throw)
+    wanderer = Wanderer(scene, rng)
+    world.base = base = Base(scene.robot, wanderer.draw_point())
+    timeline = Timeline(world, min(stamps_s[0], throw.distractor_delay_s, 0))
+    timeline.plan_flights(throw, 0)
+    # Before its release the ball is absent, at rest or rolling, and the other may be flying.
+    if rng.random() < 0.5:
+        spot, roll = wanderer.draw_point(), wanderer.draw_point() / 2 * rng.integers(2)
+        position = np.array([spot.real, spot.imag, scene.ball.radius])
+        world.put_ball(position, np.array([roll.real, roll.imag, 0]))
+    if stamps_s[0] < -scene.window.span_s:
+        world.release(draw_flight(scene, rng), distractor=True)
+    timeline.at(throw.flight.duration_s + rng.uniform(0.3, 2.0), world.remove_balls)
+    for stamp_s in stamps_s:
+        wanderer.steer(base, stamp_s)
+        timeline.run_until(stamp_s)
+        flying = 0 <= stamp_s <= throw.flight.duration_s
+        position, velocity = world.ball_state() if flying else np.full((2, 3), np.nan)
+        yield world.render(), [*position, *velocity, base.position.real, base.position.imag]
+
+
+def _target(scene: Scene, flight: Flight, time_s: float) -> np.ndarray:
+    if scene.target == 'path':
+        return np.concatenate([flight.position_at(time_s + ahead_s) for ahead_s in PATH_S])
+    lead_s = [flight.duration_s - time_s] if scene.target == 'landing-time' else []
+    return np.array([*flight.landing[:2], *lead_s])
+
+
+def _draw_run(scene: Scene, end_s: float, rng: np.random.Generator) -> np.ndarray:
+    """The target holds from the release until `end_s`."""
+    gap_s = scene.window.gap_s
+    run_s = gap_s * np.arange(scene.window.frames + rng.integers(2, 5))
+    kind = rng.random()
+    if kind < EARLY_SHARE:
+        return run_s - run_s[-1] + rng.uniform(-1, 2) * gap_s
+    if kind < EARLY_SHARE + LATE_SHARE:
+        return run_s + end_s + rng.uniform(-2, 1) * gap_s
+    earliest_s, latest_s = sorted([-0.8 * gap_s, end_s + 0.8 * gap_s - run_s[-1]])
+    return run_s + rng.uniform(earliest_s, latest_s)
+
+
+def _render_throws(scene: Scene, seed: int, numbers: range) -> Iterator[Episode]:
+    with World(scene) as world:
+        yield from (render_throw(world, seed, number) for number in numbers)

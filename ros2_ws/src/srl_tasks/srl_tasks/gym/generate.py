@@ -1,0 +1,127 @@
+"""Renders a dataset from any Gymnasium environment that gives RGB pictures."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from srl_common.errors import SrlError
+from srl_common.task import MAX_TARGET_SIZE, Crop, Target, Task, Window
+from srl_data.dataset.episode import Episode, Label
+from srl_data.dataset.rendering import render_pieces
+from srl_data.dataset.store import DatasetWriter, Source
+from srl_encoder.frames import prepare_frame
+from srl_tasks.gym.camera import check_gap, require_pictures, step_s
+
+PIECE_EPISODES = 20
+# Each episode repeats its last action with a probability of its own, up to this. Fresh actions at
+# every step cancel out, and would leave a car or an arm near where it started.
+MAX_STICKINESS = 0.95
+
+
+def generate(
+    name: str,
+    out: Path,
+    episodes: int,
+    steps: int,
+    seed: int,
+    target: str,
+    window: dict[str, Any],
+    append: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Record random actions. Unless `window` says otherwise, its frames are one step apart."""
+    with _make(name) as env:
+        env.reset(seed=seed)
+        height, width = np.asarray(env.render()).shape[:2]
+        whole = Crop(x=0, y=0, width=width, height=height, source_width=width, source_height=height)
+        shape = Window.parse({'gap_s': step_s(env), 'crop': whole} | window, 'window')
+        check_gap(shape.gap_s, env)
+        # Whole steps exactly, since a gap typed to a few digits would drift off the frames.
+        shape = shape.replace(gap_s=round(shape.gap_s / step_s(env)) * step_s(env))
+        if steps < round(shape.span_s / step_s(env)):
+            raise SrlError(f'{steps} steps are too few for one window: raise --steps')
+        observation, reward, _, _, info = env.step(env.action_space.sample())
+        size = len(_numbers(target, env, observation, reward, info))
+    names = [f'{target}[{index}]' for index in range(size)] if size > 1 else [target]
+    task = Task(window=shape, target=Target(names=tuple(names), units=('',) * size * (size > 1)))
+    source = Source(
+        key=f'{name}, seed {seed}',
+        name=f'{name}, seed {seed}',
+        recipe={'episodes': episodes, 'steps': steps},
+    )
+    writer = DatasetWriter(out, task, [source], append=append, overwrite=overwrite)
+    render = partial(_record, name, target, size, shape, steps, seed)
+    render_pieces(writer, source, render, episodes, PIECE_EPISODES)
+
+
+def _make(name: str) -> gymnasium.Env[Any, Any]:
+    # Pygame looks for a screen even when it only draws into memory.
+    os.environ.setdefault('SDL_VIDEODRIVER', 'dummy')
+    try:
+        env = gymnasium.make(name, render_mode='rgb_array', disable_env_checker=True)
+    except (gymnasium.error.Error, ImportError, TypeError) as error:
+        raise SrlError(f'cannot make {name}: {str(error).splitlines()[0]}') from None
+    require_pictures(env)
+    return env
+
+
+def _record(
+    name: str, target: str, size: int, window: Window, steps: int, seed: int, numbers: range
+) -> Iterator[Episode]:
+    with _make(name) as env:
+        for number in numbers:
+            rng = np.random.default_rng([seed, number])
+            env.action_space.seed(int(rng.integers(2**31)))
+            observation, info = env.reset(seed=int(rng.integers(2**31)))
+            stickiness, action = rng.uniform(0, MAX_STICKINESS), env.action_space.sample()
+            frames = [prepare_frame(np.asarray(env.render()), window).copy()]
+            rows = [_numbers(target, env, observation, np.nan, info, size)]
+            for _ in range(steps):
+                observation, reward, terminated, truncated, info = env.step(action)
+                frames.append(prepare_frame(np.asarray(env.render()), window).copy())
+                rows.append(_numbers(target, env, observation, reward, info, size))
+                if terminated or truncated:
+                    break
+                action = action if rng.random() < stickiness else env.action_space.sample()
+            targets = np.array(rows)
+            labels = np.where(np.isfinite(targets).all(axis=1), Label.PRESENT, Label.UNKNOWN)
+            stamps_s = np.arange(len(frames)) * step_s(env)
+            yield Episode(number, stamps_s, np.array(frames), targets, labels)
+
+
+def _numbers(
+    target: str,
+    env: gymnasium.Env[Any, Any],
+    observation: Any,
+    reward: Any,
+    info: dict[str, Any],
+    size: int = 0,
+) -> np.ndarray:
+    """The target, flattened. Once its `size` is known, a step without it is just unlabelled."""
+    choices: dict[str, Any] = {'observation': None, 'reward': reward}
+    if isinstance(env.observation_space, gymnasium.spaces.Dict):
+        choices |= {f'observation.{key}': value for key, value in observation.items()}
+    choices |= {f'info.{key}': value for key, value in info.items()}
+    if target not in choices and size:
+        return np.full(size, np.nan)
+    if target not in choices:
+        raise SrlError(f'a step gave no {target}: choose --target from {", ".join(choices)}')
+    try:
+        if target == 'observation':
+            choices[target] = gymnasium.spaces.flatten(env.observation_space, observation)
+        numbers = np.array(choices[target], float).ravel()
+    except (TypeError, ValueError, NotImplementedError):
+        raise SrlError(f'{target} is not made of numbers: choose another --target') from None
+    if size and len(numbers) != size:
+        raise SrlError(f'{target} changes from {size} to {len(numbers)} numbers: choose another')
+    if not 0 < len(numbers) <= MAX_TARGET_SIZE:
+        raise SrlError(
+            f'{target} has {len(numbers)} numbers, and a target has 1 to {MAX_TARGET_SIZE}: '
+            f'choose --target from {", ".join(choices)}'
+        )
+    return numbers

@@ -1,1 +1,0 @@
-"""Datasets and their sources. Nothing here imports TensorFlow."""
