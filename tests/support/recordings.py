@@ -117,3 +117,35 @@ def write_video(path, frames, stamps_s):
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def encode_video(
+    path, frames, codec='libx264', rate=30, options=None, pix_fmt='yuv420p', prepare=None, **opening
+):
+    """`frames` are RGB arrays or PyAV frames. `prepare` may set more on the stream."""
+    frames = [
+        av.VideoFrame.from_ndarray(frame, 'rgb24') if isinstance(frame, np.ndarray) else frame
+        for frame in frames
+    ]
+    with av.open(path, 'w', **opening) as container:
+        quiet = {'x265-params': 'log-level=none'} if codec == 'libx265' else {}
+        stream = container.add_stream(codec, rate=rate, options=quiet | (options or {}))
+        stream.height, stream.width, stream.pix_fmt = frames[0].height, frames[0].width, pix_fmt
+        if prepare:
+            prepare(stream)
+        for frame in frames:
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def moving_bar(count):
+    """Frames that tell their own number through lossy codecs: see `bar_number`."""
+    frames = np.full((count, 32, 128, 3), 40, np.uint8)
+    for number, frame in enumerate(frames):
+        frame[:, 2 * number : 2 * number + 2] = 230
+    return frames
+
+
+def bar_number(rgb):
+    return int(rgb.mean((0, 2)).argmax()) // 2

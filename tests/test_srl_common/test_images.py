@@ -1,12 +1,15 @@
+import gzip
+import struct
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from srl_common.images import BrokenFrame, UnusableCamera, decode
+from srl_common.images import BrokenFrame, UnusableCamera, bits_filled, decode
 
 RED = (220, 30, 40)
 PICTURE = np.full((16, 24, 3), RED, np.uint8)
@@ -27,6 +30,12 @@ def raw(pixels, encoding, padding=0, height=None, big_endian=False):
 
 def packed(format, extension='.jpg', pixels=PICTURE[..., ::-1]):
     return SimpleNamespace(format=format, data=cv2.imencode(extension, pixels)[1].tobytes())
+
+
+def zstd_transport(image, compress=zstandard.compress):
+    layout = (image.height, image.width, image.is_bigendian, image.step, len(image.encoding))
+    prefix = struct.pack('<IIBII', *layout) + image.encoding.encode()
+    return SimpleNamespace(format='zstd', data=prefix + compress(image.data))
 
 
 def mosaic(pattern):
@@ -84,6 +93,16 @@ def test_padding_odd_widths_and_byte_order_change_no_pixel(height, width, paddin
         packed('rgb8; jpeg compressed bgr8'),
         packed('rgb8; jpeg compressed rgb8', pixels=PICTURE),
         packed('bayer_rggb8; png compressed ', '.png', mosaic('rggb')),
+        packed('rgb8; tiff compressed ', '.tiff', PICTURE),
+        packed('bgr8; tiff compressed ', '.tiff'),
+        packed('rgba8; tiff compressed ', '.tiff', LAYOUTS['rgba8']),
+        packed('bgra8; tiff compressed ', '.tiff', LAYOUTS['bgra8']),
+        packed('rgb16; tiff compressed ', '.tiff', LAYOUTS['rgb16']),
+        packed('bayer_grbg8; tiff compressed ', '.tiff', mosaic('grbg')),
+        packed('bayer_rggb8; jpeg compressed bgr8'),
+        packed('webp', '.webp'),
+        zstd_transport(raw(PICTURE, 'rgb8', padding=3)),
+        zstd_transport(raw(LAYOUTS['bgr8'], 'bgr8'), gzip.compress),
     ],
     ids=lambda message: message.format,
 )
@@ -97,6 +116,8 @@ def test_compressed_formats_give_true_rgb(message):
         (raw(np.zeros((4, 4), np.uint16), '16UC1'), '16UC1'),
         (raw(np.zeros((4, 4), np.float32), '32FC1'), '32FC1'),
         (packed('16UC1; compressedDepth png'), 'compressedDepth'),
+        (zstd_transport(raw(np.zeros((4, 4), np.uint16), '16UC1')), '16UC1'),
+        (packed('h264'), 'video stream'),
         (raw(PICTURE, 'hsv8'), 'hsv8'),
         (raw(PICTURE, 'rgb8', height=100_000), 'limit'),
         (packed('png', '.png', np.zeros((2, 9000), np.uint8)), 'limit'),
@@ -114,7 +135,51 @@ def test_a_cut_image_is_broken_and_never_half_a_picture(share):
         raw(noise, 'rgb8'),
         packed('jpeg', '.jpg', noise),
         packed('png', '.png', noise),
+        zstd_transport(raw(noise, 'rgb8')),
     ):
         message.data = message.data[: int(len(message.data) * share)]
         with pytest.raises(BrokenFrame):
             decode(message)
+
+
+@pytest.mark.parametrize('encoding', ['yuv422', 'rgb8', 'mjpeg', 'unknown'])
+@pytest.mark.parametrize('leftovers', [b'', b'\xff\xda\x00' * 400], ids=['exact', 'padded'])
+def test_a_jpeg_in_a_raw_image_is_read_as_one(encoding, leftovers):
+    message = raw(PICTURE, encoding)
+    message.data = packed('jpeg').data + leftovers
+    np.testing.assert_allclose(decode(message), PICTURE, atol=3)
+
+
+def test_pixels_that_start_like_a_jpeg_stay_pixels():
+    pink = np.full((16, 24, 3), (0xFF, 0xD8, 0xFF), np.uint8)
+    np.testing.assert_array_equal(decode(raw(pink, 'rgb8')), pink)
+
+
+def test_bayer_sent_as_grey_is_grey_and_says_once_that_colour_is_lost(caplog):
+    message = packed('bayer_gbrg8; jpeg compressed mono8', pixels=np.full((16, 24), 88, np.uint8))
+    assert np.all(np.array([decode(message), decode(message)]) == 88)
+    assert caplog.text.count('Colour is lost') == 1
+
+
+@pytest.mark.parametrize('bits', [10, 12, 14, 16])
+def test_16_bit_images_are_scaled_by_the_bits_that_they_fill(bits):
+    def deep(pixels):
+        return pixels.astype('<u2') << (bits - 8)
+
+    opaque = np.dstack([deep(PICTURE), np.full((16, 24), 65535, '<u2')])
+    for message in (
+        raw(deep(PICTURE), 'rgb16', padding=1),
+        raw(deep(PICTURE).astype('>u2'), 'rgb16', big_endian=True),
+        raw(opaque, 'rgba16'),
+        raw(deep(mosaic('rggb')), 'bayer_rggb16'),
+        packed('rgb16; png compressed bgr16', '.png', deep(PICTURE[..., ::-1])),
+        packed('bayer_bggr16; tiff compressed ', '.tiff', deep(mosaic('bggr'))),
+    ):
+        assert bits_filled(message) == bits
+        np.testing.assert_array_equal(decode(message, bits), PICTURE)
+    assert bits_filled(raw(PICTURE, 'rgb8')) is None
+    np.testing.assert_array_equal(decode(raw(PICTURE, 'rgb8'), bits), PICTURE)
+
+
+def test_a_pixel_brighter_than_the_bits_allow_is_white():
+    assert np.all(decode(raw(np.full((2, 2), 1024, np.uint16), 'mono16'), bits=10) == 255)

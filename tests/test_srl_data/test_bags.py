@@ -172,3 +172,44 @@ def test_a_file_of_another_kind_is_refused(tmp_path, name):
     (tmp_path / name).write_text('not a recording at all')
     with pytest.raises(SrlError, match=name):
         numbers(tmp_path / name)
+
+
+@pytest.mark.parametrize('kind', ['mcap', 'sqlite3'])
+def test_a_zeroed_part_of_a_split_bag_is_lost_alone(tmp_path, kind):
+    path = make.write_bag(tmp_path / 'bag', make.camera(0.2), kind)
+    whole = next(path.glob('bag.*'))
+    (path / f'bag_1{whole.suffix}').write_bytes(bytes(8192))
+    assert numbers(path) == list(range(6))
+    assert 'bag_1' in describe(path)['losses'][0]
+    whole.write_bytes(bytes(8192))
+    with pytest.raises(SrlError, match='not an MCAP'):
+        numbers(path)
+
+
+def test_an_unclosed_part_of_a_split_ros1_bag_is_lost_alone(tmp_path):
+    messages = [('/camera', make.image(5 + n, make.shade(n), store=make.ROS1)) for n in range(4)]
+    whole = make.write_bag(tmp_path / 'run_0.bag', messages, 'ros1').read_bytes()
+    (tmp_path / 'run_1.bag.active').write_bytes(whole[: len(whole) // 2])
+    assert numbers(tmp_path) == [0, 1, 2, 3]
+    assert 'rosbag reindex' in describe(tmp_path)['losses'][0]
+
+
+@pytest.mark.parametrize('kind', ['mcap', 'cut mcap', 'sqlite3', 'ros1'])
+def test_inspect_shows_how_long_after_their_stamps_topics_were_logged(tmp_path, kind):
+    store = make.ROS1 if kind == 'ros1' else make.ROS2
+    topics = ['/early', '/unstamped'] * 40 + ['/late']
+    lags_s = {'/early': 0.7, '/late': -0.25}
+    stamps_s = [
+        make.EPOCH_S + n / 30 - lags_s[topic] if topic in lags_s else 0
+        for n, topic in enumerate(topics)
+    ]
+    frames = [make.image(stamp_s, make.shade(0), store=store) for stamp_s in stamps_s]
+    path = make.write_bag(
+        tmp_path / 'bag', list(zip(topics, frames, strict=True)), kind.split()[-1]
+    )
+    if kind == 'cut mcap':
+        (path / 'bag.mcap').write_bytes((path / 'bag.mcap').read_bytes()[:-20])
+    found = {
+        name: facts.get('log_less_stamp_s') for name, facts in describe(path)['topics'].items()
+    }
+    assert found == lags_s | {'/unstamped': None}

@@ -10,11 +10,12 @@ import sqlite3
 import struct
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import lz4.frame
 import zstandard
@@ -30,6 +31,7 @@ ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
 # Opcode, length, (times), unpacked size, (checksum), and the length of the compression's name.
 _CHUNK_HEADER = struct.Struct('<BQ16xQ4xI')
 _MCAP_FAULTS = (McapError, struct.error, zstandard.ZstdError, RuntimeError, ValueError, OSError)
+_INDEX_FAULTS = (*_MCAP_FAULTS, OverflowError, StopIteration, KeyError)
 
 logger = logging.getLogger(__name__)
 
@@ -64,10 +66,30 @@ class Storage(ABC):
     def read(self, topics: Collection[str]) -> Iterator[RawMessage]:
         """The messages of `topics`, in the order they were recorded."""
 
+    @abstractmethod
+    def read_first(self, topics: Collection[str], count: int) -> Iterator[RawMessage]:
+        """The first `count` messages of each topic, reading as little else as the file allows."""
+
     def report_loss(self, what: str) -> None:
         if self.loss is None:
             self.loss = f'{self.name} {what}'
             logger.warning('%s.', self.loss)
+
+
+Item = TypeVar('Item')
+
+
+def _first_of_each(
+    items: Iterable[Item], key: Callable[[Item], Any], keys: Collection[Any], count: int
+) -> Iterator[Item]:
+    """The first `count` items with each of `keys`. Stops once it has them."""
+    left = dict.fromkeys(keys, count)
+    for item in items:
+        if left.get(key(item)):
+            left[key(item)] -= 1
+            yield item
+            if not any(left.values()):
+                return
 
 
 class Mcap(Storage):
@@ -82,7 +104,7 @@ class Mcap(Storage):
                     totals[_mcap_channel(channel, summary.schemas)] += counted.get(number, 0)
                 if totals.total() == summary.statistics.message_count:
                     return dict(totals)
-        except (*_MCAP_FAULTS, OverflowError, StopIteration):
+        except _INDEX_FAULTS:
             pass
         channels: dict[int, Channel] = {}
         totals = Counter(channel for channel, _, _ in self._scan(channels))
@@ -90,6 +112,19 @@ class Mcap(Storage):
 
     def read(self, topics: Collection[str]) -> Iterator[RawMessage]:
         return (message for message in self._scan({}) if message[0].topic in topics)
+
+    def read_first(self, topics: Collection[str], count: int) -> Iterator[RawMessage]:
+        with suppress(*_INDEX_FAULTS), self.path.open('rb') as file:
+            reader = SeekingReader(file, record_size_limit=self._size)
+            summary = reader.get_summary()
+            if summary and summary.channels and summary.chunk_indexes:
+                found = [
+                    (_mcap_channel(channel, summary.schemas), message.log_time, message.data)
+                    for topic in topics
+                    for _, channel, message in islice(reader.iter_messages([topic]), count)
+                ]
+                return iter(found)
+        return _first_of_each(self.read(topics), lambda message: message[0].topic, topics, count)
 
     @property
     def _size(self) -> int:
@@ -181,8 +216,18 @@ class Sqlite(Storage):
     def read(self, topics: Collection[str]) -> Iterator[RawMessage]:
         channels = self._channels()
         wanted = ','.join(str(int(key)) for key, held in channels.items() if held.topic in topics)
-        query = f'SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({wanted})'
-        for number, log_ns, data in self._rows(f'{query} ORDER BY id'):
+        return self._messages(channels, f'topic_id IN ({wanted})')
+
+    def read_first(self, topics: Collection[str], count: int) -> Iterator[RawMessage]:
+        channels = self._channels()
+        wanted = [key for key, held in channels.items() if held.topic in topics]
+        rows = self._rows('SELECT id, topic_id FROM messages ORDER BY id')
+        firsts = _first_of_each(rows, lambda row: row[1], wanted, count)
+        return self._messages(channels, f'id IN ({",".join(str(int(row[0])) for row in firsts)})')
+
+    def _messages(self, channels: dict[int, Channel], condition: str) -> Iterator[RawMessage]:
+        query = f'SELECT topic_id, timestamp, data FROM messages WHERE {condition} ORDER BY id'
+        for number, log_ns, data in self._rows(query):
             yield channels[number], log_ns, data
 
     def _channels(self) -> dict[int, Channel]:
@@ -208,19 +253,31 @@ class Sqlite(Storage):
 
 
 class Ros1(Storage):
-    def counts(self) -> dict[Channel, int]:
-        counts: Counter[Channel] = Counter()
+    def __init__(self, path: Path, name: str) -> None:
+        super().__init__(path, name)
+        # Counted at once, so that a file without its index fails to open.
+        self._counts: Counter[Channel] = Counter()
         with self._open() as reader:
             for connection in reader.connections:
-                counts[self._channel(connection)] += connection.msgcount
-        return dict(counts)
+                self._counts[self._channel(connection)] += connection.msgcount
+
+    def counts(self) -> dict[Channel, int]:
+        return dict(self._counts)
 
     def read(self, topics: Collection[str]) -> Iterator[RawMessage]:
         with self._open() as reader:
-            wanted = [connection for connection in reader.connections if connection.topic in topics]
-            channels = {connection.id: self._channel(connection) for connection in wanted}
-            for connection, log_ns, data in reader.messages(wanted) if wanted else ():
-                yield channels[connection.id], log_ns, data
+            yield from self._messages(reader, topics)
+
+    def read_first(self, topics: Collection[str], count: int) -> Iterator[RawMessage]:
+        with self._open() as reader:
+            for topic in topics:
+                yield from islice(self._messages(reader, [topic]), count)
+
+    def _messages(self, reader: Any, topics: Collection[str]) -> Iterator[RawMessage]:
+        wanted = [connection for connection in reader.connections if connection.topic in topics]
+        channels = {connection.id: self._channel(connection) for connection in wanted}
+        for connection, log_ns, data in reader.messages(wanted) if wanted else ():
+            yield channels[connection.id], log_ns, data
 
     @contextmanager
     def _open(self) -> Iterator[Any]:

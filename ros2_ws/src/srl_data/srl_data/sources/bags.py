@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple, Self
 import yaml
 
 from srl_common.errors import SrlError
-from srl_data.sources.bag_files import SUFFIXES, open_storage
+from srl_data.sources.bag_files import SUFFIXES, Storage, open_storage
 
 logger = logging.getLogger(__name__)
 
@@ -38,13 +39,24 @@ class Bag:
         files = storage_files(path) if path.is_dir() else [path]
         if not files:
             raise SrlError(f'{path} holds no .mcap, .db3 or .bag file: name a bag or a video')
-        self._missing = [f'{name} is missing from {path}' for name in _missing_files(path, files)]
-        for loss in self._missing:
-            logger.warning('%s.', loss)
         self._scratch = tempfile.TemporaryDirectory(prefix='srl-bag-')
-        self._storages = [
-            open_storage(file, Path(tempfile.mkdtemp(dir=self._scratch.name))) for file in files
+        self._storages: list[Storage] = []
+        faults = []
+        for file in files:
+            scratch = Path(tempfile.mkdtemp(dir=self._scratch.name))
+            try:
+                self._storages.append(open_storage(file, scratch))
+            except SrlError as error:
+                faults.append(error)
+        if not self._storages:
+            self._scratch.cleanup()
+            raise faults[0]
+        self._lost_files = [
+            *(f'{name} is missing from {path}' for name in _missing_files(path, files)),
+            *(f'{fault}; its messages are lost' for fault in faults),
         ]
+        for loss in self._lost_files:
+            logger.warning('%s.', loss)
 
     def __enter__(self) -> Self:
         return self
@@ -64,7 +76,7 @@ class Bag:
     @property
     def losses(self) -> list[str]:
         broken = [f'{count} broken messages on {topic}' for topic, count in self.unreadable.items()]
-        return [*self._missing, *(s.loss for s in self._storages if s.loss), *broken]
+        return [*self._lost_files, *(s.loss for s in self._storages if s.loss), *broken]
 
     def find(self, name: str) -> str | None:
         """The bag's spelling of a topic, with or without its leading slash."""
@@ -91,6 +103,27 @@ class Bag:
                     logger.warning('Skipping broken messages on %s.', channel.topic)
                 broken[channel.topic] += 1
                 self.unreadable |= broken
+
+    def first_messages(
+        self, topics: Collection[str], count: int
+    ) -> Iterator[tuple[str, float, Any]]:
+        """As `messages`, but only the first `count` of each topic, which is quick in a large bag.
+
+        Messages that are broken, or of a type that the bag doesn't define, are passed over.
+        """
+        from srl_data.sources.messages import deserialize
+
+        left = Counter({topic: min(count, self.topics[topic].messages) for topic in topics})
+        for storage in self._storages:
+            if not (wanted := set(+left)):
+                return
+            for channel, log_ns, data in storage.read_first(wanted, count):
+                left[channel.topic] -= 1
+                message = None
+                with suppress(SrlError):
+                    message = deserialize(channel, data)
+                if message is not None and left[channel.topic] >= 0:
+                    yield channel.topic, log_ns * 1e-9, message
 
 
 def storage_files(folder: Path) -> list[Path]:

@@ -64,8 +64,11 @@ def _own_store(channel: Channel, kind: str) -> Any:
     return store
 
 
-@cache
 def _standard_store(channel: Channel, kind: str) -> Any:
-    is_ros1 = channel.serialization == 'ros1'
-    store = typesys.get_typestore(typesys.Stores.ROS1_NOETIC if is_ros1 else typesys.Stores.LATEST)
+    store = _standard_types(is_ros1=channel.serialization == 'ros1')
     return store if kind in store.fielddefs else None
+
+
+@cache
+def _standard_types(is_ros1: bool) -> Any:
+    return typesys.get_typestore(typesys.Stores.ROS1_NOETIC if is_ros1 else typesys.Stores.LATEST)

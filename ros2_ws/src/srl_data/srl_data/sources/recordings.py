@@ -2,56 +2,24 @@
 
 import logging
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from srl_common import images
 from srl_common.errors import SrlError
-from srl_common.stamps import to_seconds
 from srl_data.sources.bag_files import is_storage
 from srl_data.sources.bags import Bag
+from srl_data.sources.base import Recording, Shot
+from srl_data.sources.stamps import own_stamp_s
+from srl_data.sources.videos import Video
 
-IMAGE_KINDS = ('Image', 'CompressedImage')
+IMAGE_KINDS = ('Image', 'CompressedImage', 'CompressedVideo', 'FFMPEGPacket')
 
 logger = logging.getLogger(__name__)
-
-
-class Shot(NamedTuple):
-    """A frame that is not decoded yet. `image` is what `srl_common.images.decode` takes."""
-
-    stamp_s: float
-    image: Any
-
-
-class Recording(ABC):
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.broken_frames = 0
-        self._losses: list[str] = []
-
-    @property
-    def losses(self) -> list[str]:
-        """What was found to be missing from the files, as far as they have been read."""
-        return self._losses
-
-    @abstractmethod
-    def shots(self) -> Iterator[Shot]: ...
-
-    def frames(self) -> Iterator[tuple[float, np.ndarray]]:
-        """Broken frames are skipped, and counted in `broken_frames`."""
-        for stamp_s, image in self.shots():
-            try:
-                yield stamp_s, images.decode(image)
-            except images.BrokenFrame:
-                self.broken_frames += 1
-        if self.broken_frames:
-            logger.warning('Skipped %d broken frames of %s.', self.broken_frames, self.path)
 
 
 class BagRecording(Recording):
@@ -63,14 +31,39 @@ class BagRecording(Recording):
 
     @property
     def losses(self) -> list[str]:
-        return self.bag.losses
+        return [*self.bag.losses, *self._losses]
 
     def shots(self) -> Iterator[Shot]:
-        for _, log_s, message in self.bag.messages([self.topic]):
-            yield Shot(self.stamp_s(message, log_s), message)
+        return (Shot(stamp_s, image) for _, stamp_s, image in self.timeline())
+
+    def timeline(self, topics: Collection[str] = ()) -> Iterator[tuple[str, float, Any]]:
+        """The shots among the messages of other `topics`, as recorded: topic, stamp and message.
+
+        A video topic gives its frames, which may be fewer than its messages.
+        """
+        decoder, packets, frames = None, 0, 0
+        for topic, log_s, message in self.bag.messages([self.topic, *topics]):
+            if topic != self.topic:
+                yield topic, own_stamp_s(message) or log_s, message
+            elif codec := images.video_codec(message):
+                from srl_common.video_frames import StreamDecoder
+
+                decoder = decoder or StreamDecoder(codec)
+                shots = decoder.push(message, self.stamp_s(message, log_s))
+                packets, frames = packets + 1, frames + len(shots)
+                yield from ((topic, *shot) for shot in shots)
+            else:
+                yield topic, self.stamp_s(message, log_s), message
+        shots = decoder.finish() if decoder else []
+        yield from ((self.topic, *shot) for shot in shots)
+        if (lost := packets - frames - len(shots)) > 0:
+            self._report_loss(
+                f'has {lost} of {packets} video messages on {self.topic} that give no frame: '
+                'they are damaged, or no keyframe was recorded before them'
+            )
 
     def stamp_s(self, message: Any, log_s: float) -> float:
-        if stamp_s := to_seconds(message.header.stamp):
+        if stamp_s := own_stamp_s(message):
             return stamp_s
         if not self._said_unstamped:
             logger.warning('The images have no stamps: using the time they were recorded.')
@@ -96,88 +89,18 @@ class BagRecording(Recording):
         remedy = f'choose with --topic from: {", ".join(usable)}'
         if not usable:
             remedy = f'it has no usable image topic among: {", ".join(self.bag.topics) or "none"}'
+            remedy = '; '.join([remedy, *self.bag.losses])
         raise SrlError(f'{self.path} {problem}; {remedy}')
 
     def _fault(self, topic: Any) -> str | None:
-        try:
-            for _, _, message in self.bag.messages([topic]):
-                images.check_usable(message)
-                break
-        except images.UnusableCamera as error:
-            return str(error)
-        return None
-
-
-class Video(Recording):
-    """Stamps are the frames' own, counted from the first, so a varying rate reads right."""
-
-    def shots(self) -> Iterator[Shot]:
-        for stamp_s, frame in self.decoded():
-            # Phones store the sensor's orientation, and a note on how to turn it.
-            rgb = np.rot90(frame.to_ndarray(format='rgb24'), round(frame.rotation / 90))
-            height, width = rgb.shape[:2]
-            layout = {'height': height, 'width': width, 'step': 3 * width, 'is_bigendian': 0}
-            yield Shot(stamp_s, SimpleNamespace(encoding='rgb8', data=rgb.ravel(), **layout))
-
-    def decoded(self) -> Iterator[tuple[float, Any]]:
-        """The stamps and PyAV's frames, before the cost of converting them."""
-        import av
-
-        first_s, count = None, 0
-        for packet in self._packets():
+        for _, _, message in self.bag.messages([topic]):
             try:
-                frames = packet.decode()
-            except av.InvalidDataError:
-                self._report_loss('has damaged frames, which are skipped')
-                continue
-            for frame in frames:
-                time_s = _time_s(frame, count, packet.stream)
-                first_s = time_s if first_s is None else first_s
-                count += 1
-                yield time_s - first_s, frame
-
-    def packet_stamps_s(self) -> list[float]:
-        """The stamps of the stored frames, without decoding any."""
-        packets = (packet for packet in self._packets() if packet.size and not packet.is_discard)
-        return sorted(_time_s(packet, count, packet.stream) for count, packet in enumerate(packets))
-
-    def _packets(self) -> Iterator[Any]:
-        import av
-
-        count = 0
-        try:
-            with self.path.open('rb') as file, av.open(file, 'r', options=_ONE_FILE) as container:
-                if not container.streams.video:
-                    raise SrlError(f'{self.path} has no video track')
-                stream = container.streams.video[0]
-                images.check_size(stream.width, stream.height)
-                for packet in container.demux(stream):
-                    count += packet.size > 0
-                    yield packet
-                if count < stream.frames:
-                    self._report_loss(f'holds {count} of its {stream.frames} frames')
-        except av.FFmpegError as error:
-            if not count:
-                raise SrlError(
-                    f'{self.path} is no readable bag or video: {error.strerror}'
-                ) from None
-            self._report_loss(f'is cut short: all after frame {count} is lost')
-
-    def _report_loss(self, what: str) -> None:
-        if not self._losses:
-            self._losses.append(f'{self.path} {what}')
-            logger.warning('%s.', self._losses[0])
-
-
-def _time_s(item: Any, count: int, stream: Any) -> float:
-    """Raw streams carry no times, only a rate."""
-    if item.pts is None:
-        return count / float(stream.guessed_rate or 25)
-    return float(item.pts * stream.time_base)
-
-
-# A playlist that poses as a video must not make FFmpeg open other files or addresses.
-_ONE_FILE = {'protocol_whitelist': 'none'}
+                if not images.video_codec(message):
+                    images.check_usable(message)
+            except images.UnusableCamera as error:
+                return str(error)
+            break
+        return None
 
 
 def is_bag(path: Path) -> bool:
@@ -187,18 +110,26 @@ def is_bag(path: Path) -> bool:
 
 
 @contextmanager
-def open_recording(path: Path, topic: str | None = None) -> Iterator[Recording]:
-    if is_bag(path):
+def open_recording(
+    path: Path, topic: str | None = None, rate_hz: float | None = None
+) -> Iterator[Recording]:
+    """`rate_hz` is the rate at which a video was filmed, where its file omits or misstates it."""
+    if not is_bag(path):
+        yield Video(path, rate_hz)
+    elif rate_hz is not None:
+        raise SrlError(f'{path} is a bag, whose frames have stamps: --rate-hz is for videos')
+    else:
         with Bag(path) as bag:
             yield BagRecording(bag, topic)
-    else:
-        yield Video(path)
 
 
 def read_frames(
-    source: str | os.PathLike[str], topic: str | None = None
+    source: str | os.PathLike[str], topic: str | None = None, rate_hz: float | None = None
 ) -> Iterator[tuple[float, np.ndarray]]:
-    """The `(stamp_s, rgb)` pairs of a bag or video, at the source's size."""
-    with open_recording(Path(source), topic) as recording:
+    """The `(stamp_s, rgb)` pairs of a bag or video, at the source's size.
+
+    `rate_hz` is the rate at which a video was filmed, where its file omits or misstates it.
+    """
+    with open_recording(Path(source), topic, rate_hz) as recording:
         for stamp_s, rgb in recording.frames():
             yield stamp_s, np.require(rgb, requirements=['C', 'W'])

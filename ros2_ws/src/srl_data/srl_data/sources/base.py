@@ -1,0 +1,85 @@
+"""What bags and videos have in common: a series of stamped frames."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from srl_common import images
+from srl_common.errors import SrlError
+
+SENSOR_BITS = (8, 10, 12, 14, 16)
+# Of a 16-bit recording, the first frames and then one in so many are searched for the brightest.
+BITS_FIRST_FRAMES, BITS_STRIDE = 300, 10
+
+logger = logging.getLogger(__name__)
+
+
+class Shot(NamedTuple):
+    """A frame that is not decoded yet. `image` is what `srl_common.images.decode` takes."""
+
+    stamp_s: float
+    image: Any
+
+
+class Recording(ABC):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.broken_frames = 0
+        self._losses: list[str] = []
+
+    @property
+    def losses(self) -> list[str]:
+        """What was found to be missing from the files, as far as they have been read."""
+        return self._losses
+
+    @abstractmethod
+    def shots(self) -> Iterator[Shot]: ...
+
+    @cached_property
+    def bits(self) -> int:
+        """How many bits of its 16-bit images the camera fills, by the brightest pixel.
+
+        It is 16 for 8-bit images, on which it has no effect, and for black ones.
+        """
+        most = 0
+        for number, shot in enumerate(self.shots()):
+            if number > BITS_FIRST_FRAMES and number % BITS_STRIDE:
+                continue
+            try:
+                filled = images.bits_filled(shot.image)
+            except images.BrokenFrame:
+                continue
+            if filled is None or filled > SENSOR_BITS[-2]:
+                return 16
+            most = max(most, filled)
+        return next(bits for bits in SENSOR_BITS if bits >= most) if most else 16
+
+    def frames(self, bits: int | None = None) -> Iterator[tuple[float, np.ndarray]]:
+        """Broken frames are skipped, and counted in `broken_frames`. It is an error if all are."""
+        bits = bits or self.bits
+        self.broken_frames, whole, fault = 0, 0, ''
+        for stamp_s, image in self.shots():
+            try:
+                rgb = images.decode(image, bits)
+            except images.BrokenFrame as error:
+                self.broken_frames += 1
+                fault = fault or str(error)
+                continue
+            whole += 1
+            yield stamp_s, rgb
+        if not whole:
+            cause = fault or '; '.join(self.losses) or 'it is empty'
+            raise SrlError(f'{self.path} has no readable frame: {cause}')
+        if self.broken_frames:
+            logger.warning('Skipped %d broken frames of %s.', self.broken_frames, self.path)
+
+    def _report_loss(self, what: str) -> None:
+        """Only the first is kept: the others follow from it, or come from reading again."""
+        if not self._losses:
+            self._losses.append(f'{self.path} {what}')
+            logger.warning('%s.', self._losses[0])

@@ -1,0 +1,59 @@
+"""What a bag or a video holds, for `srl inspect`."""
+
+from pathlib import Path
+from typing import Any
+
+from srl_common import images
+from srl_data.sources.bags import Bag
+from srl_data.sources.recordings import IMAGE_KINDS, BagRecording, is_bag
+from srl_data.sources.stamps import log_lags_s
+from srl_data.sources.videos import UnknownRate, Video, usual_rate_hz
+
+
+def describe_source(path: Path) -> dict[str, Any]:
+    return _describe_bag(path) if is_bag(path) else _describe_video(path)
+
+
+def _describe_bag(path: Path) -> dict[str, Any]:
+    with Bag(path) as bag:
+        topics: dict[str, dict[str, Any]] = {
+            name: {'type': topic.type, 'count': topic.messages}
+            for name, topic in bag.topics.items()
+        }
+        for name, _, message in bag.first_messages(bag.of_kind(*IMAGE_KINDS), 1):
+            topics[name] |= _describe_camera(bag, name, message)
+        for name, lag_s in log_lags_s(bag, bag.topics).items():
+            topics[name]['log_less_stamp_s'] = round(lag_s, 4) + 0.0
+        return {'kind': 'bag', 'topics': topics, 'losses': bag.losses}
+
+
+def _describe_camera(bag: Bag, topic: str, message: Any) -> dict[str, Any]:
+    facts: dict[str, Any] = {'encoding': images.encoding_of(message)}
+    if images.lost_colour(message):
+        facts['colour'] = 'lost in compression'
+    if images.video_codec(message):
+        shot = next(BagRecording(bag, topic).shots(), None)
+        if shot is None:
+            return facts | {'unusable': 'no message can be decoded'}
+        message = shot.image
+    try:
+        height, width = images.decode(message).shape[:2]
+    except (images.BrokenFrame, images.UnusableCamera) as error:
+        return facts | {'unusable': str(error)}
+    return facts | {'width': width, 'height': height}
+
+
+def _describe_video(path: Path) -> dict[str, Any]:
+    video = Video(path)
+    try:
+        stamps_s = video.packet_stamps_s()
+        duration_s = float(stamps_s.max(initial=0))
+        timing: dict[str, Any] = {'duration_s': duration_s, 'rate_hz': usual_rate_hz(stamps_s)}
+    except UnknownRate as error:
+        # Any rate will do to count and measure the frames.
+        video = Video(path, rate_hz=1)
+        stamps_s = video.packet_stamps_s()
+        timing = {'duration_s': None, 'rate_hz': None, 'note': str(error)}
+    first = next(video.shots(), None)
+    size = {'width': first.image.width, 'height': first.image.height} if first else {}
+    return {'kind': 'video', 'frames': len(stamps_s), **size, **timing, 'losses': video.losses}
