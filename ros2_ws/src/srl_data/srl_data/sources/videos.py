@@ -168,14 +168,14 @@ class Video(Recording):
         try:
             with (
                 self.path.open('rb') as file,
-                av.open(file, 'r', options=_ONE_FILE, metadata_errors='replace') as container,
+                av.open(file, 'r', options=_ONE_FILE) as container,
             ):
                 if not container.streams.video:
                     raise SrlError(f'{self.path} has no video track')
                 stream = container.streams.video[0]
                 if stream.codec_context is None:
                     raise SrlError(f'{self.path} is in a codec that FFmpeg cannot read: convert it')
-                images.check_size(stream.width, stream.height)
+                images.check_size(stream.codec_context.width, stream.codec_context.height)
                 yield stream
         except av.FFmpegError as error:
             raise SrlError(f'{self.path} is no readable bag or video: {error.strerror}') from None
