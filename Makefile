@@ -1,14 +1,29 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DEFAULT_MODEL := ros2_ws/src/srl_encoder/srl_encoder/default_model
+COMPILING := PyBullet has no wheel for this Python, so pip compiles it. That takes some minutes, \
+	and needs the packages build-essential and python3-dev.
 
-.PHONY: demo test lint bench install default-model constraints
+# .venv has its own ROS. A sourced one would put its modules, libraries and pytest plugins first.
+ifdef AMENT_PREFIX_PATH
+unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH
+unexport RMW_IMPLEMENTATION ROS_DISCOVERY_SERVER ROS_STATIC_PEERS
+unexport FASTRTPS_DEFAULT_PROFILES_FILE FASTDDS_DEFAULT_PROFILES_FILE
+endif
+
+.PHONY: demo test test-quick test-workspace lint bench install default-model constraints
 
 demo: .venv/installed
 	$(BIN)/srl demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+test-quick: .venv/installed-dev
+	$(BIN)/pytest -m 'not slow'
+
+test-workspace:
+	PYTHON='$(PYTHON)' .ci/workspace
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -28,7 +43,8 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[sim,train,ros]'
+	@$(BIN)/python -c 'import sys; sys.version_info < (3, 12) or print("$(COMPILING)")'
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[sim,train,ros]'
 	touch $@
 
 .venv/installed-dev: .venv/installed

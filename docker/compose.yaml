@@ -1,6 +1,7 @@
 # Run from the repository's root, after `mkdir -p runs`: that folder is each service's /data.
 x-common: &common
   init: true
+  user: '${SRL_USER:-1000:1000}'
   stop_signal: SIGINT
   volumes: ['../runs:/data']
 
@@ -31,8 +32,12 @@ services:
     <<: *common
     profiles: [robot]
     build: *build
-    # The camera and the base are on the host, and Fast DDS reaches them through shared memory.
     network_mode: host
     ipc: host
-    environment: [ROS_DOMAIN_ID]
+    environment:
+      ROS_DOMAIN_ID:
+      # UDP reaches the host's drivers whoever runs them. Shared memory reaches only its own user's.
+      FASTDDS_DEFAULT_PROFILES_FILE: &profile
+        /opt/srl/ros2_ws/install/srl/share/srl/params/${SRL_DDS_PROFILE:-fastdds_udp.xml}
+      FASTRTPS_DEFAULT_PROFILES_FILE: *profile
     command: ros2 launch srl catch_real.launch.py model:=model params_file:=robot.yaml

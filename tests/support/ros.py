@@ -13,7 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 
-from srl.launches import DDS_PROFILE, MODULES
+from srl.launches import DDS_PROFILE, DDS_PROFILE_VARIABLES, MODULES
 from srl_common.ros import LOSSLESS, image_message, to_stamp
 
 _numbers = itertools.count()
@@ -21,7 +21,7 @@ _numbers = itertools.count()
 
 class Harness:
     def __enter__(self):
-        os.environ['FASTRTPS_DEFAULT_PROFILES_FILE'] = str(DDS_PROFILE)
+        os.environ.update(dict.fromkeys(DDS_PROFILE_VARIABLES, str(DDS_PROFILE)))
         self._context = rclpy.Context()
         rclpy.init(context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self.namespace = f'/test_{os.getpid()}_{next(_numbers)}'

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from srl import Dataset, SrlError
-from srl.launches import CatchReal, CatchSim
+from srl.launches import DDS_PROFILE, CatchReal, environment
 from srl_common.stamps import to_seconds
 from srl_data.sources.bags import Bag
 from support import cli
@@ -101,6 +101,7 @@ def test_a_killed_recording_is_finished_by_the_same_command(tmp_path):
         ('scene:=moon', 'no scene moon'),
         ('throws:=many', 'throws'),
         ('trows:=3', 'trows: unknown'),
+        ('namespace:=1st', 'no digit first'),
         ('throws=3', 'name:=value'),
     ],
 )
@@ -112,26 +113,21 @@ def test_a_real_launch_refuses_a_model_of_another_frame_or_an_unscaled_unit(tmp_
     with pytest.raises(SrlError, match='metres_per_unit'):
         CatchReal(model='default').nodes()
     path = tmp_path / 'params.yaml'
-    launch = CatchReal(model='default', params_file=str(path), camera='/usb/image/compressed')
+    arguments = {'model': 'default', 'params_file': str(path), 'camera': '/usb/image/compressed'}
     path.write_text('catcher: {ros__parameters: {metres_per_unit: 0.1, field_frame: court}}')
     with pytest.raises(SrlError, match="frame 'field', not 'court'"):
-        launch.nodes()
+        CatchReal(**arguments).nodes()
     path.write_text('catcher: {ros__parameters: {metres_per_unit: 0.1}}')
-    encoder, catcher = launch.nodes()
+    encoder, catcher = CatchReal(**arguments).nodes()
     assert encoder.remappings == {'camera/image_raw/compressed': '/usb/image/compressed'}
     assert 'enabled' not in catcher.parameters
 
 
-def test_a_params_file_overrides_defaults_and_arguments_override_it(tmp_path):
-    path = tmp_path / 'params.yaml'
-    path.write_text(
-        'sim: {ros__parameters: {seed: 5, throws: 7}}\ncatcher: {ros__parameters: {max_speed: 2}}'
-    )
-    sim, _, catcher = CatchSim(params_file=str(path), throws=3).nodes()
-    assert (sim.parameters['seed'], sim.parameters['throws']) == (5, 3)
-    assert catcher.parameters['max_speed'] == 2
-    path.write_text('/left: {catcher: {ros__parameters: {fence: 3}}}')
-    assert CatchSim(params_file=str(path), namespace='left').nodes()[2].parameters['fence'] == 3
-    path.write_text('sim: {seed: 5}')
-    with pytest.raises(SrlError, match='ros__parameters'):
-        CatchSim(params_file=str(path)).nodes()
+@pytest.mark.parametrize('chosen', [None, 'FASTRTPS', 'FASTDDS'])
+def test_the_dds_profile_goes_by_the_names_of_jazzy_and_of_kilted(monkeypatch, chosen):
+    names = ['FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE']
+    for name in names:
+        monkeypatch.delenv(name, raising=False)
+    if chosen:
+        monkeypatch.setenv(f'{chosen}_DEFAULT_PROFILES_FILE', 'own.xml')
+    assert {environment()[name] for name in names} == {'own.xml' if chosen else str(DDS_PROFILE)}

@@ -9,7 +9,6 @@
   <exec_depend>srl_common</exec_depend>
   <exec_depend>srl_data</exec_depend>
   <exec_depend>srl_encoder</exec_depend>
-  <exec_depend>python-tensorflow-pip</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-scipy</exec_depend>

@@ -1,15 +1,19 @@
 """The arguments and nodes of each launch, shared by the launch files and `srl launch`."""
 
+import json
 import os
+import re
+import signal
 from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from srl_common.config import Config
 from srl_common.errors import SrlError
-from srl_common.yaml_files import read_yaml
 
 MODULES = {
     'sim': 'srl_sim.node',
@@ -18,8 +22,22 @@ MODULES = {
     'recorder': 'srl_data.recorder_node',
     'player': 'srl_data.player_node',
 }
+RECORDED_TOPICS = {
+    'release': 'geometry_msgs/msg/PointStamped',
+    'touchdown': 'geometry_msgs/msg/PointStamped',
+    'camera/camera_info': 'sensor_msgs/msg/CameraInfo',
+    'camera/image_raw': 'sensor_msgs/msg/Image',
+    'camera/image_raw/compressed': 'sensor_msgs/msg/CompressedImage',
+    'odom': 'nav_msgs/msg/Odometry',
+    'latent': 'sensor_msgs/msg/JointState',
+    'prediction': 'sensor_msgs/msg/JointState',
+    'landing_point': 'geometry_msgs/msg/PointStamped',
+    'landing_estimate': 'geometry_msgs/msg/PoseWithCovarianceStamped',
+}
 # Fast DDS's default buffers lose every large best-effort image.
 DDS_PROFILE = Path(__file__).parent / 'params' / 'fastdds.xml'
+# Kilted's name for it, and Jazzy's.
+DDS_PROFILE_VARIABLES = ('FASTDDS_DEFAULT_PROFILES_FILE', 'FASTRTPS_DEFAULT_PROFILES_FILE')
 
 
 @dataclass
@@ -35,9 +53,32 @@ class NodeSpec:
     def package(self) -> str:
         return MODULES[self.name].partition('.')[0]
 
+    def ros_arguments(self) -> list[str]:
+        """The parameters and remappings, as they follow --ros-args."""
+        arguments = []
+        for key, value in self.parameters.items():
+            # As JSON, whose quotes keep a name such as "007" or "on" a string.
+            arguments += ['--param', f'{key}:={json.dumps(value, ensure_ascii=False)}']
+        for topic, to in self.remappings.items():
+            arguments += ['--remap', f'{topic}:={to}']
+        return arguments
+
+    def restarts_after(self, status: int) -> bool:
+        return self.respawn and status < 0
+
+    def check_exit(self, status: int, was_stopped: bool = False) -> None:
+        """Raises if the node failed. One that `was_stopped` while starting dies of that signal."""
+        if status == 0 or (was_stopped and -status in (signal.SIGINT, signal.SIGTERM)):
+            return
+        cause = 'see its message above' if status > 0 else signal.strsignal(-status)
+        raise SrlError(f'the {self.name} node failed: {cause}')
+
 
 class Launch(Config):
-    """Fields are launch arguments. A launch ends as soon as one of its nodes does."""
+    """Fields are launch arguments. A launch ends as soon as one of its nodes does.
+
+    An argument that is given overrides the parameter file, and the file overrides the defaults.
+    """
 
     namespace: str = Field('', description='Namespace of the nodes and their topics.')
     params_file: str = Field('', description='ROS parameter file; launch arguments override it.')
@@ -46,43 +87,65 @@ class Launch(Config):
     )
     use_sim_time: bool = Field(True, description='Take the time from /clock.')
 
+    @field_validator('namespace')
+    @classmethod
+    def _check_namespace(cls, namespace: str) -> str:
+        if not re.fullmatch(r'(/[A-Za-z_]\w*)*/?', '/' + namespace.lstrip('/'), re.ASCII):
+            raise ValueError('write names of letters, digits and _, with no digit first')
+        return namespace
+
+    @property
+    def absolute_namespace(self) -> str:
+        return '/' + self.namespace.strip('/')
+
     def nodes(self) -> list[NodeSpec]:
         """Check the arguments, so that a bad one stops the launch before any node starts."""
+        nodes = self._nodes()
+        if len({node.parameters.get('lockstep', False) for node in nodes}) > 1:
+            raise SrlError(
+                f'{self.params_file} sets lockstep for some nodes only, and they would wait '
+                'for the others: use lockstep:= instead'
+            )
+        return nodes
+
+    def _node_names(self) -> list[str]:
         raise NotImplementedError
 
-    def node(self, name: str, *arguments: str, **derived: Any) -> NodeSpec:
-        """A node with the named launch `arguments` and the `derived` values as its parameters."""
+    def _nodes(self) -> list[NodeSpec]:
+        raise NotImplementedError
+
+    def _node(self, name: str, *arguments: str, **defaults: Any) -> NodeSpec:
+        """A node whose parameters are the named launch `arguments`, and other `defaults`."""
         passed = {argument: getattr(self, argument) for argument in arguments}
-        fields = type(self).model_fields
-        chosen = {key: value for key, value in passed.items() if value != fields[key].default}
-        return NodeSpec(name, derived | passed | self._from_file(name) | chosen)
+        given = {key: value for key, value in passed.items() if key in self.model_fields_set}
+        return NodeSpec(name, defaults | passed | self._from_file.get(name, {}) | given)
 
-    def recorder(self, bag: str) -> list[NodeSpec]:
-        if bag and Path(bag).exists():
+    def _fix(self, node: NodeSpec, **parameters: Any) -> NodeSpec:
+        """Set parameters that the launch depends on, and that the file therefore can't have."""
+        if taken := parameters.keys() & self._from_file.get(node.name, {}).keys():
+            raise SrlError(
+                f"{self.params_file}: this launch sets the {node.name} node's {min(taken)} "
+                'itself: take it out of the file'
+            )
+        node.parameters |= parameters
+        return node
+
+    def _recorder(self, bag: str) -> list[NodeSpec]:
+        if not bag:
+            return []
+        if Path(bag).exists():
             raise SrlError(f'{bag} exists already: record into a new folder')
-        return [self.node('recorder', 'lockstep', bag=bag)] if bag else []
+        topics = ','.join(f'{topic}:{kind}' for topic, kind in RECORDED_TOPICS.items())
+        return [self._fix(self._node('recorder', 'lockstep'), bag=bag, topics=topics)]
 
-    def _from_file(self, name: str) -> dict[str, Any]:
+    @cached_property
+    def _from_file(self) -> dict[str, dict[str, Any]]:
         if not self.params_file:
             return {}
-        sections = _sections(read_yaml(Path(self.params_file)), self.params_file)
-        full_name = f'{self.namespace.strip("/").lower()}/{name}'
-        parameters: dict[str, Any] = {}
-        for key in ('**', name, f'**/{name}', full_name):
-            parameters |= sections.get(key, {})
-        return parameters
+        from srl.params_file import read_parameters
 
-
-def _sections(tree: Any, origin: str, prefix: str = '') -> dict[str, dict[str, Any]]:
-    """The parameters in a ROS parameter file, by node name without its leading slash."""
-    if not isinstance(tree, dict):
-        raise SrlError(f'{origin}: {prefix} belongs in a "ros__parameters:" section of a node')
-    if prefix and isinstance(tree.get('ros__parameters'), dict):
-        return {prefix: tree['ros__parameters']}
-    sections: dict[str, dict[str, Any]] = {}
-    for key, branch in tree.items():
-        sections |= _sections(branch, origin, f'{prefix}/{key.strip("/")}'.lstrip('/'))
-    return sections
+        kinds = {name: import_module(MODULES[name]).Parameters for name in self._node_names()}
+        return read_parameters(Path(self.params_file), self.absolute_namespace, kinds)
 
 
 class _Simulated(Launch):
@@ -102,21 +165,23 @@ class CatchSim(_Simulated):
     record: str = Field('', description='Record an MCAP bag into this new folder.')
     result_file: str = Field('', description='Write the final count here, as JSON.')
 
-    def nodes(self) -> list[NodeSpec]:
+    def _node_names(self) -> list[str]:
+        return ['sim', 'encoder', 'catcher', *['recorder'] * bool(self.record)]
+
+    def _nodes(self) -> list[NodeSpec]:
         from srl_sim.scene import load_scene
         from srl_tasks.catching.pairing import check_model, limits_for
 
-        arguments = ('scene', 'seed', 'throws', 'gui', 'lockstep', 'result_file')
-        listeners = 'encoder,catcher' + ',recorder' * bool(self.record)
-        sim = self.node('sim', *arguments, wait_for=listeners)
-        encoder = self.node('encoder', 'model', 'lockstep', 'use_sim_time')
+        sim = self._node('sim', 'scene', 'seed', 'throws', 'gui', 'lockstep', 'result_file')
+        self._fix(sim, wait_for=','.join(self._node_names()[1:]))
+        encoder = self._node('encoder', 'model', 'lockstep', 'use_sim_time')
         scene = load_scene(sim.parameters['scene'])
         check_model(encoder.parameters['model'], scene)
         limits = limits_for(scene).model_dump()
-        catcher = self.node(
+        catcher = self._node(
             'catcher', 'lockstep', 'use_sim_time', enabled=True, use_tf2=False, **limits
         )
-        return [sim, encoder, catcher, *self.recorder(self.record)]
+        return [sim, encoder, catcher, *self._recorder(self.record)]
 
 
 class CatchReal(Launch):
@@ -137,23 +202,29 @@ class CatchReal(Launch):
     dry_run: bool = Field(False, description='Publish on cmd_vel_dry_run, never on cmd_vel.')
     use_sim_time: bool = Field(False, description='Take the time from /clock.')
 
-    def nodes(self) -> list[NodeSpec]:
+    def _node_names(self) -> list[str]:
+        return ['encoder', 'catcher']
+
+    def _nodes(self) -> list[NodeSpec]:
         from srl_encoder.model import ModelFolder
 
         compressed = self.camera.endswith('/compressed')
-        encoder = self.node('encoder', 'model', 'use_sim_time', compressed=compressed)
+        encoder = self._node('encoder', 'model', 'use_sim_time', compressed=compressed)
         suffix = '/compressed' if encoder.parameters['compressed'] else ''
         encoder.remappings = {f'camera/image_raw{suffix}': self.camera}
-        catcher = self.node('catcher', 'stamped_cmd_vel', 'drive', 'dry_run', 'use_sim_time')
-        catcher.remappings = {'odom': self.odom, 'cmd_vel': self.cmd_vel}
-        unit = ModelFolder(self.model).landing_unit(catcher.parameters.get('field_frame', 'field'))
-        if self.metres_per_unit:
-            catcher.parameters['metres_per_unit'] = self.metres_per_unit
-        if unit != 'm' and 'metres_per_unit' not in catcher.parameters:
-            raise SrlError(
-                f'{self.model} predicts in {unit!r}: give its size with metres_per_unit:='
-            )
         encoder.respawn = True
+        catcher = self._node(
+            'catcher', 'stamped_cmd_vel', 'drive', 'metres_per_unit', 'dry_run', 'use_sim_time'
+        )
+        catcher.remappings = {'odom': self.odom, 'cmd_vel': self.cmd_vel}
+        model = encoder.parameters['model']
+        unit = ModelFolder(model).landing_unit(catcher.parameters.get('field_frame', 'field'))
+        if not catcher.parameters['metres_per_unit']:
+            if unit != 'm':
+                raise SrlError(
+                    f'{model} predicts in {unit!r}: give its size with metres_per_unit:='
+                )
+            catcher.parameters['metres_per_unit'] = 1.0
         return [encoder, catcher]
 
 
@@ -166,17 +237,23 @@ class Record(_Simulated):
         True, description='Step on once each frame is handled, not in real time.'
     )
 
-    def nodes(self) -> list[NodeSpec]:
+    def _node_names(self) -> list[str]:
+        return ['sim', 'recorder']
+
+    def _nodes(self) -> list[NodeSpec]:
         from srl_sim.scene import load_scene
         from srl_tasks.catching.recording import plan_recording
 
-        sim = self.node('sim', 'scene', 'seed', 'gui', 'lockstep', wander=True, wait_for='recorder')
+        sim = self._node('sim', 'scene', 'seed', 'throws', 'gui', 'lockstep')
         scene = load_scene(sim.parameters['scene'])
         folder, done = plan_recording(Path(self.bag), scene, sim.parameters['seed'])
-        if done >= self.throws:
-            return []
-        sim.parameters |= {'first_throw': done, 'throws': self.throws - done}
-        return [sim, *self.recorder(str(folder))]
+        self._fix(sim, wander=True, wait_for='recorder', first_throw=done)
+        # The simulator's throws: 0, which a file can give, never ends.
+        if sim.parameters['throws']:
+            if done >= sim.parameters['throws']:
+                return []
+            sim.parameters['throws'] -= done
+        return [sim, *self._recorder(str(folder))]
 
 
 class Replay(Launch):
@@ -190,21 +267,22 @@ class Replay(Launch):
     )
     record: str = Field('', description='Record an MCAP bag into this new folder.')
 
-    def nodes(self) -> list[NodeSpec]:
+    def _node_names(self) -> list[str]:
+        return ['player', 'encoder', *['recorder'] * bool(self.record)]
+
+    def _nodes(self) -> list[NodeSpec]:
         from srl_common.images import is_compressed
         from srl_data.sources.recordings import open_recording
         from srl_encoder.model import ModelFolder
 
-        with open_recording(Path(self.bag), self.topic or None) as recording:
+        player = self._node('player', 'bag', 'topic', 'lockstep')
+        self._fix(player, wait_for=','.join(self._node_names()[1:]))
+        with open_recording(Path(self.bag), player.parameters['topic'] or None) as recording:
             first = next(recording.shots(), None)
-        compressed = first is not None and is_compressed(first.image)
-        listeners = 'encoder' + ',recorder' * bool(self.record)
-        player = self.node('player', 'bag', 'topic', 'lockstep', wait_for=listeners)
-        encoder = self.node(
-            'encoder', 'model', 'lockstep', 'use_sim_time', reliable=True, compressed=compressed
-        )
+        encoder = self._node('encoder', 'model', 'lockstep', 'use_sim_time', reliable=True)
+        self._fix(encoder, compressed=first is not None and is_compressed(first.image))
         ModelFolder(encoder.parameters['model']).verify()
-        return [player, encoder, *self.recorder(self.record)]
+        return [player, encoder, *self._recorder(self.record)]
 
 
 LAUNCHES: dict[str, type[Launch]] = {
@@ -223,6 +301,7 @@ def launch_named(name: str) -> type[Launch]:
 
 def environment() -> dict[str, str]:
     """What the nodes of a launch need in their environment."""
-    profile = os.environ.get('FASTRTPS_DEFAULT_PROFILES_FILE', str(DDS_PROFILE))
-    # SIGTERM to `ros2 launch`, or SIGKILL to either launcher, would leave the nodes running.
-    return {'FASTRTPS_DEFAULT_PROFILES_FILE': profile, 'SRL_LAUNCHER_PID': str(os.getpid())}
+    chosen = [os.environ[name] for name in DDS_PROFILE_VARIABLES if os.environ.get(name)]
+    profiles = dict.fromkeys(DDS_PROFILE_VARIABLES, chosen[0] if chosen else str(DDS_PROFILE))
+    # The nodes watch their launcher, which can't stop them once it is killed or suspended.
+    return profiles | {'SRL_LAUNCHER_PID': str(os.getpid())}

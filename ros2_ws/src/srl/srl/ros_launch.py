@@ -1,63 +1,64 @@
 """A launch from `launches`, described for `ros2 launch`."""
 
-import atexit
-import json
-import tempfile
+import itertools
+import sys
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
-from launch.actions import (
-    DeclareLaunchArgument,
-    ExecuteProcess,
-    OpaqueFunction,
-    SetEnvironmentVariable,
-    Shutdown,
-)
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction, Shutdown
 from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 
 from srl.launches import Launch, NodeSpec, environment, launch_named
-from srl_common.ros import ROSBAG_RECORDER
-from srl_data.recorder_node import TOPICS
+
+# Arguments that `ros2 launch` takes for itself.
+LAUNCHER_ARGUMENTS = {
+    'emulate_tty',
+    'launch-prefix',
+    'launch-prefix-filter',
+    'sigkill_timeout',
+    'sigterm_timeout',
+}
 
 
 def describe(name: str) -> LaunchDescription:
-    kind = launch_named(name)
-    fields = kind.model_fields
-
-    def start(context: Any) -> list[Any]:
-        values = {key: context.launch_configurations[key] for key in fields}
-        launch = kind.parse(values, f'launch {name}')
-        return [
-            _recorder(launch, node) if node.name == 'recorder' else _node(launch, node)
-            for node in launch.nodes()
-        ]
-
     declarations = [
         DeclareLaunchArgument(
             key,
             default_value=None if field.is_required() else _text(field.default),
             description=field.description,
         )
-        for key, field in fields.items()
+        for key, field in launch_named(name).model_fields.items()
     ]
-    variables = [SetEnvironmentVariable(*item) for item in environment().items()]
-    return LaunchDescription([*declarations, *variables, OpaqueFunction(function=start)])
+    # The nodes start first, while an argument that was given can still be told from a default.
+    # The group keeps the defaults from the launch files that are included after this one.
+    start = OpaqueFunction(function=partial(_start, name))
+    return LaunchDescription([GroupAction([start, *declarations])])
+
+
+def _start(name: str, context: Any) -> list[Node]:
+    kind, configurations = launch_named(name), context.launch_configurations
+    given = {key: configurations[key] for key in kind.model_fields if key in configurations}
+    # A file that includes this one has arguments of its own; otherwise, any other is a typo.
+    if ('srl', f'{name}.launch.py') in itertools.pairwise(sys.argv):
+        typed = dict(argument.split(':=', 1) for argument in context.argv)
+        given |= {key: typed[key] for key in typed.keys() - LAUNCHER_ARGUMENTS}
+    # The parameter file is matched in the namespace that an including file has pushed.
+    pushed = configurations.get('ros_namespace', '')
+    given['namespace'] = str(PurePosixPath('/', pushed, given.get('namespace', '')))
+    launch = kind.parse(given, f'launch {name}')
+    return [_node(launch, node) for node in launch.nodes()]
 
 
 def _node(launch: Launch, node: NodeSpec) -> Node:
-    parameters = dict(node.parameters)
-    if 'wait_for' in parameters:
-        parameters['wait_for'] = parameters['wait_for'].replace('recorder', ROSBAG_RECORDER)
     return Node(
         package=node.package,
         executable=node.name,
         name=node.name,
-        namespace=launch.namespace or None,
-        parameters=[parameters],
-        remappings=list(node.remappings.items()),
-        ros_arguments=['--log-level', launch.log_level],
+        namespace=launch.absolute_namespace,
+        ros_arguments=['--log-level', launch.log_level, *node.ros_arguments()],
+        additional_env=environment(),
         output='screen',
         respawn=node.respawn,
         respawn_delay=0.5,
@@ -65,26 +66,12 @@ def _node(launch: Launch, node: NodeSpec) -> Node:
     )
 
 
-def _recorder(launch: Launch, node: NodeSpec) -> ExecuteProcess:
-    """`ros2 bag record` can't acknowledge frames, so it keeps all that it hasn't written yet."""
-    topics = [str(PurePosixPath('/', launch.namespace.strip('/'), topic)) for topic in TOPICS]
-    with tempfile.NamedTemporaryFile('w', suffix='.yaml', delete=False) as qos:
-        json.dump(
-            {topic: {'history': 'keep_all', 'reliability': 'reliable'} for topic in topics}, qos
-        )
-    atexit.register(Path(qos.name).unlink)
-    command = [
-        *('ros2', 'bag', 'record', '--output', node.parameters['bag'], '--use-sim-time'),
-        *('--storage', 'mcap', '--storage-preset-profile', 'zstd_fast'),
-        *('--qos-profile-overrides-path', qos.name, '--disable-keyboard-controls'),
-        *('--topics', *topics),
-    ]
-    return ExecuteProcess(cmd=command, output='screen', on_exit=partial(_after_exit, node))
-
-
 def _after_exit(node: NodeSpec, event: Any, context: Any) -> Any:
-    restarts = node.respawn and event.returncode < 0
-    return None if restarts or context.is_shutdown else Shutdown()
+    if node.restarts_after(event.returncode):
+        return None
+    # An exception shuts the launch down too, and is the only way to an exit status other than 0.
+    node.check_exit(event.returncode, was_stopped=context.is_shutdown)
+    return None if context.is_shutdown else Shutdown()
 
 
 def _text(value: Any) -> str:

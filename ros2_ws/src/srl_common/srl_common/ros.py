@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+import psutil
 import rclpy
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -29,8 +30,6 @@ SPIN_TIMEOUT_S = 0.05
 SETTLE_S = 0.5
 # In lockstep, each message is answered here with its stamp, and the node's name as frame_id.
 HANDLED = 'handled'
-# `ros2 bag record` is waited for at the start, but cannot acknowledge.
-ROSBAG_RECORDER = 'rosbag2_recorder'
 # Deep enough that a reliable subscriber that lags for a moment loses nothing.
 LOSSLESS = QoSProfile(depth=100)
 
@@ -97,29 +96,47 @@ class SrlNode(Node):
 
 
 def run_node(make: Callable[[], SrlNode]) -> None:
-    """Run a node to a clean end: on Ctrl-C, on SIGTERM, or when its launcher is gone."""
+    """Run a node to a clean end: on Ctrl-C, on SIGTERM, or when its launcher is gone.
+
+    Ctrl-Z ends it too. Suspended, it would leave its last command in force; and behind a
+    suspended launcher it would run on while its user takes it for stopped.
+    """
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: signals.append(number))
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP):
+        # Under nohup, the terminal's end is to be ignored.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, _: signals.append(number))
     # rclpy's own handlers would shut the context down before a last message can go out.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    launcher = int(os.environ.get('SRL_LAUNCHER_PID', 0))
     try:
         node = make()
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         try:
-            while not (signals or node.done or launcher not in (0, os.getppid())):
+            while True:
+                launcher = _launcher_status()
+                if signal.SIGTSTP in signals or launcher == psutil.STATUS_STOPPED:
+                    raise SrlError(f"{node.get_name()} can't be suspended, and has ended")
+                if signals or node.done or launcher == psutil.STATUS_ZOMBIE:
+                    break
                 executor.spin_once(timeout_sec=node.work())
         finally:
             node.close()
             # Left to the garbage collector, its guard may go first, and rclpy prints a traceback.
             executor.shutdown()
             node.destroy_node()
-    except SrlError as error:
+    except (SrlError, OSError) as error:
         sys.exit(f'Error: {error}')
     finally:
         rclpy.try_shutdown()
+
+
+def _launcher_status() -> str:
+    """A launcher that is gone counts as a zombie, and a node that has none is its own."""
+    try:
+        return psutil.Process(int(os.environ.get('SRL_LAUNCHER_PID', os.getpid()))).status()
+    except psutil.NoSuchProcess:
+        return psutil.STATUS_ZOMBIE
 
 
 def sensor_qos(reliable: bool) -> QoSProfile:
@@ -181,9 +198,8 @@ class Audience:
 
     def publish(self, publisher: Any, message: Any) -> None:
         if self._lockstep:
-            acknowledging = self._listeners[publisher.topic_name] - {ROSBAG_RECORDER}
-            stamp = message.header.stamp
-            self._owed |= {(name, stamp.sec, stamp.nanosec) for name in acknowledging}
+            stamp, listeners = message.header.stamp, self._listeners[publisher.topic_name]
+            self._owed |= {(name, stamp.sec, stamp.nanosec) for name in listeners}
         publisher.publish(message)
 
     @property

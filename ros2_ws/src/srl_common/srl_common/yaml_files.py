@@ -18,6 +18,7 @@ class _Loader(yaml.SafeLoader):
     """Reads keys in any letter case, and refuses what would silently lose a value."""
 
     depth = values = 0
+    keeps_case = False
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         mark = self.peek_event().start_mark
@@ -38,12 +39,23 @@ class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping = {}
         for key_node, value_node in node.value:
-            key = key_node.value.lower() if isinstance(key_node, yaml.ScalarNode) else None
+            key = key_node.value if isinstance(key_node, yaml.ScalarNode) else None
+            if key and not self.keeps_case:
+                key = key.lower()
             if key is None or key in mapping:
                 problem = f'{key} is given twice' if key else 'a key must be a plain word'
                 raise yaml.MarkedYAMLError(None, None, problem, key_node.start_mark)
             mapping[key] = self.construct_object(value_node, deep)
         return mapping
+
+
+class _TextLoader(_Loader):
+    """Keeps keys and values as they are written, so that "007" can be a number or a name."""
+
+    keeps_case = True
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        return super().resolve(kind, value, (False, False))
 
 
 def _walk(root: Any) -> Iterator[Any]:
@@ -56,12 +68,12 @@ def _walk(root: Any) -> Iterator[Any]:
             waiting += node.value
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """The mapping in a file, with its keys in lower case."""
+def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
+    """The mapping in a file, with its keys in lower case, or `as_text` with all as written."""
     if path.stat().st_size > MAX_BYTES:
         raise SrlError(f'{path} is over the limit of {MAX_BYTES // 1024} kB for a settings file')
     try:
-        values = yaml.load(path.read_bytes(), _Loader)
+        values = yaml.load(path.read_bytes(), _TextLoader if as_text else _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise SrlError(f'{path}, line {line}: {error.problem}') from None

@@ -3,12 +3,23 @@
 import cmath
 import math
 import time
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from geometry_msgs.msg import Point, PointStamped, Twist, TwistStamped
+from geometry_msgs.msg import (
+    Point,
+    PointStamped,
+    Quaternion,
+    Transform,
+    TransformStamped,
+    Twist,
+    TwistStamped,
+    Vector3,
+)
 from nav_msgs.msg import Odometry
 from pydantic import Field
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
@@ -25,6 +36,7 @@ from srl_common.ros import (
     run_node,
     to_stamp,
 )
+from srl_sim.camera import Pinhole
 from srl_sim.scene import FIELD_FRAME, load_scene
 from srl_sim.simulation import Event, Simulation, Tick
 from srl_sim.world import World
@@ -32,6 +44,7 @@ from srl_sim.world import World
 CAMERA_FRAME, BASE_FRAME, ODOMETRY_FRAME = 'camera_optical_frame', 'base_link', 'odom'
 # Like a real base, the robot stops when commands do.
 COMMAND_TIMEOUT_S = 0.5
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Parameters(Config):
@@ -71,6 +84,14 @@ class SimNode(SrlNode):
         self._command, self._command_s = STOP, 0.0
         self._due_s = 0.0
         self._odometry_owed = False
+        self._transforms: Any = None
+        # The wheels of ROS lack tf2's messages, and RViz as well.
+        if find_spec('tf2_msgs'):
+            from tf2_msgs.msg import TFMessage
+
+            self._transforms = self.create_publisher(TFMessage, 'tf', LOSSLESS)
+            fixed = TFMessage(transforms=fixed_transforms(self._world.camera))
+            self.create_publisher(TFMessage, 'tf_static', LATCHED).publish(fixed)
 
     def work(self) -> float:
         if not self._audience.connected() or self._audience.busy:
@@ -138,6 +159,9 @@ class SimNode(SrlNode):
         turn = odometry.pose.pose.orientation
         turn.z, turn.w = math.sin(base.yaw / 2), math.cos(base.yaw / 2)
         odometry.twist.twist.angular.z = base.turn_rate
+        if self._transforms:
+            moved = self._transforms.msg_type(transforms=[base_transform(odometry)])
+            self._transforms.publish(moved)
         self._audience.publish(self._odometry, odometry)
         self._odometry_owed = False
 
@@ -155,6 +179,33 @@ class SimNode(SrlNode):
             r=[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0],
             p=[focal, 0.0, centre, 0.0, 0.0, focal, centre, 0.0, 0.0, 0.0, 1.0, 0.0],
         )
+
+
+def fixed_transforms(camera: Pinhole) -> list[TransformStamped]:
+    """The field lies at the odometry's origin, and the camera stands in the field."""
+    # Half a second to import, which a simulator without tf2 is spared.
+    from scipy.spatial.transform import Rotation
+
+    x, y, z = camera.position.astype(float).tolist()
+    turn = dict(zip('xyzw', Rotation.from_matrix(camera.axes.T).as_quat().tolist(), strict=True))
+    return [
+        TransformStamped(header=Header(frame_id=ODOMETRY_FRAME), child_frame_id=FIELD_FRAME),
+        TransformStamped(
+            header=Header(frame_id=FIELD_FRAME),
+            child_frame_id=CAMERA_FRAME,
+            transform=Transform(translation=Vector3(x=x, y=y, z=z), rotation=Quaternion(**turn)),
+        ),
+    ]
+
+
+def base_transform(odometry: Odometry) -> TransformStamped:
+    pose = odometry.pose.pose
+    translation = Vector3(x=pose.position.x, y=pose.position.y, z=pose.position.z)
+    return TransformStamped(
+        header=odometry.header,
+        child_frame_id=odometry.child_frame_id,
+        transform=Transform(translation=translation, rotation=pose.orientation),
+    )
 
 
 def _point(event: Event) -> PointStamped:

@@ -4,7 +4,7 @@ catcher:
     max_speed: 0.3
     max_acceleration: 0.5
     fence: 1.0
-    # The field's pose in the odometry frame. Used where tf2 is not installed, or use_tf2 is false.
+    # tf2 places the field. Or set use_tf2 to false, and give its pose in the odometry frame.
     use_tf2: true
     field_x: 0.0
     field_y: 0.0

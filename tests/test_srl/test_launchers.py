@@ -1,0 +1,95 @@
+"""What holds under `srl launch` and `ros2 launch` alike."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import psutil
+import pytest
+from geometry_msgs.msg import Twist, TwistStamped
+from rcl_interfaces.srv import GetParameters
+
+from support import cli
+
+
+@pytest.fixture(params=['srl', 'ros2'])
+def launch(request):
+    """Starts a launch as a shell's job: Ctrl-Z does nothing to a session of its own."""
+    if request.param == 'ros2' and not (shutil.which('ros2') and os.getenv('COLCON_PREFIX_PATH')):
+        pytest.skip('no ros2 launch: run pytest with ROS and the built workspace sourced')
+
+    def start(name, *arguments):
+        commands = {
+            'srl': [*cli.SRL, 'launch', name],
+            'ros2': ['ros2', 'launch', 'srl', f'{name}.launch.py'],
+        }
+        cli.started.append(
+            psutil.Popen(
+                [*commands[request.param], *arguments],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                process_group=0,
+            )
+        )
+        return cli.started[-1]
+
+    return start
+
+
+def failure_of(process):
+    output = process.communicate(timeout=90)[0]
+    assert process.returncode == 1, output
+    assert 'Traceback' not in output
+    return output
+
+
+@pytest.mark.parametrize('how', ['ctrl-z', 'stop'])
+def test_suspending_the_launcher_stops_the_robot(launch, ros, how):
+    process = launch('catch_sim', 'throws:=0', f'namespace:={ros.namespace}')
+    commands = ros.listen(TwistStamped, 'cmd_vel')
+    ros.wait_until(lambda: commands and commands[-1].twist != Twist())
+    nodes = process.children()
+    if how == 'ctrl-z':
+        os.killpg(process.pid, signal.SIGTSTP)
+    else:
+        process.suspend()
+    cli.assert_ended(nodes)
+    ros.spin(0.3)
+    assert commands[-1].twist == Twist()
+    process.resume()
+    assert "can't be suspended" in failure_of(process)
+
+
+def test_the_node_gets_the_file_and_the_arguments(launch, ros, tmp_path):
+    path = tmp_path / 'robot.yaml'
+    path.write_text(
+        '/*/catcher:\n  ros__parameters: {dry_run: true, drive: differential, fence: 2}\n'
+        f'{ros.namespace}/**:\n  ros__parameters: {{metres_per_unit: 0.1}}\n'
+    )
+    arguments = ('model:=default', 'drive:=holonomic', f'namespace:={ros.namespace}')
+    process = launch('catch_real', f'params_file:={path}', *arguments)
+    client = ros.node.create_client(GetParameters, 'catcher/get_parameters')
+    ros.wait_until(client.service_is_ready)
+    ros.spin(0.3)
+    answer = client.call_async(GetParameters.Request(names=['dry_run', 'drive', 'fence']))
+    ros.wait_until(answer.done)
+    dry_run, drive, fence = answer.result().values
+    assert (dry_run.bool_value, drive.string_value, fence.double_value) == (True, 'holonomic', 2)
+    os.killpg(process.pid, signal.SIGINT)
+    assert 'Traceback' not in process.communicate(timeout=30)[0]
+
+
+def test_a_misspelt_section_or_argument_starts_no_node(launch, tmp_path):
+    path = tmp_path / 'robot.yaml'
+    path.write_text('srl_catcher: {ros__parameters: {dry_run: true}}')
+    arguments = ('catch_real', 'model:=default', 'metres_per_unit:=0.1')
+    assert 'matches no node' in failure_of(launch(*arguments, f'params_file:={path}'))
+    assert 'dryrun: unknown' in failure_of(launch(*arguments, 'dryrun:=true'))
+
+
+def test_a_node_that_fails_fails_the_launch(launch, tmp_path):
+    (tmp_path / 'file').touch()
+    process = launch('catch_sim', 'lockstep:=true', f'record:={tmp_path / "file" / "bag"}')
+    assert 'the recorder node failed' in failure_of(process)
