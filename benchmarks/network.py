@@ -10,16 +10,16 @@ from pathlib import Path
 
 import numpy as np
 from common import dataset, flight_frames, table
+from srl_training.fast import FastPreset
+from srl_training.paper import PaperPreset
 
 import srl
 from srl_experiments.reproduce.lab import TEST_SEED, TOLERANCE, TRAIN_SEED
 from srl_training.evaluation import evaluate
 from srl_training.export import export
-from srl_training.fast import FastPreset
 from srl_training.framework import tf
 from srl_training.network import Network
-from srl_training.paper import PaperPreset
-from srl_training.problem import Problem
+from srl_training.objectives.problem import Problem
 from srl_training.settings import SearchSettings
 
 

@@ -15,9 +15,9 @@ from common import RUNS, dataset, srl, table
 from srl import Dataset
 from srl_common.parallel import run_jobs
 from srl_experiments.baselines import pixel_spectrum
-from srl_training.bisection import smallest_passing
-from srl_training.problem import RELATIVE_TOLERANCE, Problem
-from srl_training.results import RESULT, SearchFailed, SearchResult
+from srl_training.objectives.problem import RELATIVE_TOLERANCE, Problem
+from srl_training.search.bisection import smallest_passing
+from srl_training.search.results import RESULT, SearchFailed, SearchResult
 from srl_training.settings import MAX_WIDTH, SearchSettings
 
 SEEDS = (0, 1, 2)
@@ -84,7 +84,7 @@ SETTINGS = {
 
 def searched(name, path, seed):
     """A finished search is not run again."""
-    from srl_training.search import search
+    from srl_training.search.run import search
 
     out = FOLDER / f'{name}-{seed}'
     if not (out / RESULT).is_file():
@@ -116,11 +116,11 @@ def estimates(path):
 def width_from_true_positions(seed):
     """CartPole's, with the cart's place and the pole's angle where the trunk's features go."""
     from sklearn.decomposition import PCA
-
     from srl_training.fast import HEAD_STEPS, RATE
     from srl_training.fitting import HeadTrainer
-    from srl_training.framework import keras
     from srl_training.head import DifferenceFusion, Head
+
+    from srl_training.framework import keras
 
     problem = Problem(Dataset(mixed(cart_pole())), SearchSettings())
     positions = Dataset(cart_pole()).targets[:, [0, 2]].astype(np.float32)

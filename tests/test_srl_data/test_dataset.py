@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from srl import Dataset, SrlError
-from srl_data.dataset.windows import find_windows
 from support.recordings import shade
 
 
@@ -21,14 +20,6 @@ def test_any_frames_read_back_with_their_own_labels(tmp_path_factory, counts, se
     wanted = np.flatnonzero(np.random.default_rng(seed).random(sum(counts)) < 0.5)
     np.testing.assert_array_equal(dataset.frames(wanted)[:, 0, 0, 0], wanted % 256)
     np.testing.assert_array_equal(dataset.targets[wanted, 1], wanted)
-
-
-def test_one_long_recording_is_split_without_sharing_a_frame(tmp_path):
-    dataset = Dataset.from_episodes([episode(400)], tmp_path, size_px=32)
-    windows = find_windows(dataset)
-    held_out = dataset.validation[windows.episode]
-    assert (len(dataset.stamps_s), held_out.mean()) == (400, pytest.approx(0.2, abs=0.02))
-    assert not np.intersect1d(windows[held_out].compact()[0], windows[~held_out].compact()[0]).size
 
 
 @pytest.mark.parametrize(

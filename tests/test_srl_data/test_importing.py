@@ -48,7 +48,7 @@ def imported(tmp_path):
 
 def landings_of(dataset):
     windows = find_windows(dataset)
-    np.testing.assert_allclose(windows.lead_s[windows.scored], 1, atol=0.02)
+    np.testing.assert_allclose(windows.extras[windows.scored], 1, atol=0.02)
     return windows.targets[windows.scored]
 
 
@@ -90,7 +90,7 @@ def test_without_releases_only_the_stated_flight_is_labelled(imported):
     with pytest.raises(SrlError, match='--flight-s'):
         imported(messages)
     dataset, _ = imported(messages, flight_s=1.7)
-    lead_s = dataset.touchdown_s[dataset.episode] - dataset.stamps_s
+    lead_s = dataset.extras[:, 0]
     assert 1.66 < lead_s.max() <= 1.7
     np.testing.assert_array_equal(dataset.labels == Label.ABSENT, lead_s < 0)
 
@@ -225,7 +225,7 @@ def test_datasets_are_appended_to_and_combined(imported, tmp_path):
     cli.figures('import', first.path, second.path, '-o', tmp_path / 'both')
     appended, _ = imported(second.path, 'first', append=True)
     assert appended.fingerprint == Dataset(tmp_path / 'both').fingerprint
-    np.testing.assert_array_equal(appended.validation[:5], first.validation)
+    np.testing.assert_array_equal(appended.frame_ids[: len(first.frame_ids)], first.frame_ids)
     # The same recording under another name would leak across the split.
     assert len(imported(session(5), 'first', append=True)[0]) == 8
 

@@ -97,5 +97,5 @@ def test_the_apple_is_foreseen_in_footage_that_training_never_saw(samples, tmp_p
         cli.figures('search', tmp_path / 'early', '-o', tmp_path / 'model', *bar)['dimension'] == 2
     )
     assert max(cli.figures('evaluate', tmp_path / 'model', tmp_path / 'late')['rms'].values()) < 10
-    cli.figures(*command, '-o', tmp_path / 'seen', '--start-s', 10, '--end-s', 14)
+    cli.figures(*command, '-o', tmp_path / 'seen', '--start-s', 2, '--end-s', 6)
     assert 'no unseen window' in cli.refusal('evaluate', tmp_path / 'model', tmp_path / 'seen')

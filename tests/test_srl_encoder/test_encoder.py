@@ -8,7 +8,7 @@ import pytest
 
 from srl import Encoder, SrlError
 from srl_encoder.encoder import Status
-from srl_encoder.familiarity import Familiarity, Looks
+from srl_encoder.familiarity import Familiarity, UsualPicture
 from srl_encoder.model import ModelFolder
 from srl_sim.scene import Variation, load_scene
 from srl_sim.throws import draw_throw
@@ -50,7 +50,7 @@ def test_a_knocked_camera_is_noticed_where_the_floor_has_a_pattern():
                 yield world.render()
 
     scene = load_scene('objects').replace(floor_texture=0.4, variation=Variation(lighting=0.1))
-    is_familiar = Familiarity(Looks.of(pictures(scene, range(40))))
+    is_familiar = Familiarity(UsualPicture.of(pictures(scene, range(40))))
     assert all(map(is_familiar, pictures(scene, range(40, 60))))
     knocked = scene.replace(camera=scene.camera.replace(look_at=(1.2, 0, 0)))
     assert not any(map(is_familiar, pictures(knocked, range(40, 60))))
@@ -75,7 +75,7 @@ def test_a_truncated_or_missing_file_is_an_error(model, name):
 
 
 def test_a_newer_format_asks_for_an_upgrade(model):
-    (model / 'model.json').write_text(json.dumps({'format_version': 2, 'new': 'things'}))
+    (model / 'model.json').write_text(json.dumps({'format_version': 99, 'new': 'things'}))
     with pytest.raises(SrlError, match='upgrade srl'):
         Encoder.load(model)
 

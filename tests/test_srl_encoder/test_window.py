@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from srl_common.errors import SrlError
-from srl_common.task import Crop, Window
+from srl_common.task import Camera, Window
 from srl_encoder.frames import prepare_frame
 from srl_encoder.window import FeatureHistory, locate
 
@@ -41,7 +41,7 @@ def test_no_window_reaches_into_a_hole():
     assert windows_of([0, 0.25, 0.38, 0.6])[-1] is None
 
 
-@pytest.mark.parametrize('jump_s', [0, -0.01, -0.5, -100, 0.5, 100])
+@pytest.mark.parametrize('jump_s', [-0.01, -0.5, -100, 0.5, 100])
 def test_no_window_spans_a_jump(jump_s):
     before = 200 + np.arange(30) / 30
     windows = windows_of([*before, *(before[-1] + jump_s + np.arange(30) / 30)])
@@ -56,13 +56,13 @@ def test_a_frame_is_cut_to_its_central_square_and_not_stretched(width, height):
         height // 2 - quarter : height // 2 + quarter, width // 2 - quarter : width // 2 + quarter
     ] = 255
     expected = np.pad(np.ones((64, 64), bool), 32)
-    np.testing.assert_array_equal(prepare_frame(rgb, Window())[..., 0] > 127, expected)
+    np.testing.assert_array_equal(prepare_frame(rgb, Camera())[..., 0] > 127, expected)
 
 
 def test_a_crop_scales_with_the_camera_but_refuses_another_shape():
-    window = Window(crop=Crop(x=0, y=0, width=320, height=320, source_width=640, source_height=480))
+    camera = Camera.of_source(640, 480, 128, (0, 0, 320, 320))
     rgb = np.zeros((960, 1280, 3), np.uint8)
     rgb[:640, :640] = 255
-    assert prepare_frame(rgb, window).min() == 255
+    assert prepare_frame(rgb, camera).min() == 255
     with pytest.raises(SrlError, match='1280×720'):
-        prepare_frame(rgb[:720], window)
+        prepare_frame(rgb[:720], camera)

@@ -7,7 +7,7 @@ from srl_experiments import baselines
 from srl_experiments.reproduce.dependence import across_states, across_widths
 from srl_experiments.tracker import Tracker
 from srl_sim.scene import load_scene
-from srl_training.statistics import distances
+from srl_training.objectives.metrics import distances
 
 
 def test_the_tracker_is_a_strong_baseline(throws):

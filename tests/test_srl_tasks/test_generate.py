@@ -16,10 +16,10 @@ def test_windows_cover_the_flight_and_every_throw_can_be_scored(throws):
     run_frames = np.bincount(throws.episode, throws.labels != Label.SCORING_ONLY)
     assert set(run_frames) == {5, 6, 7}
     assert windows.scored.sum() == len(throws)
-    np.testing.assert_allclose(windows.lead_s[windows.scored], 1, atol=1e-6)
+    np.testing.assert_allclose(windows.extras[windows.scored], 1, atol=1e-6)
     ordinary = windows[windows.trainable]
     assert 0.12 < 1 - ordinary.present.mean() < 0.19
-    assert np.histogram(ordinary.lead_s[ordinary.present], 6, (0, 1.8))[0].min() > 100
+    assert np.histogram(ordinary.extras[ordinary.present], 6, (0, 1.8))[0].min() > 100
 
 
 def test_the_robot_says_nothing_about_the_landing_point(throws):
@@ -85,6 +85,6 @@ def test_the_other_targets_are_what_the_simulated_ball_does(tmp_path):
 
     windows = find_windows(path)
     windows = windows[windows.present]
-    assert windows.lead_s.min() >= 1
+    assert after(path, windows.end, 1)[:, 2].min() >= 0.499
     places = [after(path, windows.end, step / 10) for step in range(1, 11)]
     np.testing.assert_allclose(np.hstack(places), windows.targets, atol=1e-3)

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from srl_training.bisection import next_if_passing, rises, smallest_passing
-from srl_training.statistics import Judge
+from srl_training.objectives.metrics import Judge
+from srl_training.search.bisection import next_if_passing, rises, smallest_passing
 
 
 @given(st.lists(st.floats(0, 10), min_size=1, max_size=64), st.floats(0, 10))

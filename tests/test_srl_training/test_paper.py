@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
+from srl_training.paper import PaperPreset
 
 import srl
 from srl_data.dataset.dataset import Dataset
 from srl_training.export import export
-from srl_training.paper import PaperPreset
-from srl_training.problem import Problem
+from srl_training.objectives.problem import Problem
 from srl_training.settings import SearchSettings
 
 

@@ -5,16 +5,16 @@ import shutil
 
 import numpy as np
 import pytest
+from srl_training.fast import FastPreset
 
 import srl
 from srl_sim.scene import load_scene
 from srl_tasks.catching.generate import generate
 from srl_training.evaluation import evaluate
 from srl_training.export import check_export
-from srl_training.fast import FastPreset
 from srl_training.network import Network
-from srl_training.problem import Problem
-from srl_training.results import SearchFailed
+from srl_training.objectives.problem import Problem
+from srl_training.search.results import SearchFailed
 from srl_training.settings import SearchSettings
 from support import cli
 from support.dots import dots

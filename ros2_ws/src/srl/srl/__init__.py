@@ -12,17 +12,30 @@ if TYPE_CHECKING:
     from srl.api import search
     from srl_common.errors import SrlError
     from srl_data.dataset.dataset import Dataset
+    from srl_data.dataset.episode import Episode
     from srl_data.sources.recordings import read_frames
     from srl_encoder.encoder import Encoder
+    from srl_training.trunks.base import Trunk
 
 _HOMES = {
     'Dataset': 'srl_data.dataset.dataset',
+    'Episode': 'srl_data.dataset.episode',
     'Encoder': 'srl_encoder.encoder',
     'SrlError': 'srl_common.errors',
+    'Trunk': 'srl_training.trunks.base',
     'read_frames': 'srl_data.sources.recordings',
     'search': 'srl.api',
 }
-__all__ = ['Dataset', 'Encoder', 'SrlError', '__version__', 'read_frames', 'search']
+__all__ = [
+    'Dataset',
+    'Encoder',
+    'Episode',
+    'SrlError',
+    'Trunk',
+    '__version__',
+    'read_frames',
+    'search',
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,12 +3,16 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from srl_common.errors import SrlError
 from srl_common.parallel import running_on
 from srl_data.dataset.dataset import Dataset
-from srl_training.results import SearchResult
+from srl_training.search.results import SearchResult
 from srl_training.settings import SearchSettings
+
+if TYPE_CHECKING:
+    from srl_training.trunks.base import Trunk
 
 
 def search(
@@ -17,6 +21,7 @@ def search(
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     *,
+    trunk: 'str | Trunk | None' = None,
     scheduler: str | None = None,
     **settings: Any,
 ) -> SearchResult:
@@ -26,17 +31,24 @@ def search(
     `settings` are the options of `srl search`, such as `decoder='mlp'`.
     Raises `srl.SrlError` when nothing is learned or no width passes.
     """
-    if settings.get('start_from') is not None:
-        settings['start_from'] = os.fspath(settings['start_from'])
+    for key in ('start_from', 'weights'):
+        if settings.get(key) is not None:
+            settings[key] = os.fspath(settings[key])
+    own_trunk = None if trunk is None or isinstance(trunk, str) else trunk
+    settings['trunk'] = getattr(own_trunk, 'name', trunk)
     checked = SearchSettings.parse(settings | {'tolerance': tolerance}, 'search')
     dataset = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
     folder = Path(tempfile.mkdtemp(prefix='srl-model-') if out is None else out)
 
     # Imported last: a mistake above shouldn't have to wait for TensorFlow.
     from srl_training.report.model_report import write_model_report
-    from srl_training.search import search as run_search
+    from srl_training.search.run import search as run_search
+    from srl_training.trunks.base import Trunk
+
+    if own_trunk is not None and not isinstance(own_trunk, Trunk):
+        raise SrlError(f'trunk must be a name or an instance of srl.Trunk, not {own_trunk!r}')
 
     with running_on(scheduler, folder):
-        result = run_search(dataset, folder, checked, overwrite)
+        result = run_search(dataset, folder, checked, overwrite, own_trunk)
     write_model_report(dataset, result)
     return result

@@ -27,7 +27,7 @@ def run_demo(out: Path, scene_name: str, throws: int, seed: int, overwrite: bool
     scene = load_scene(scene_name)
     data, model, video, table = out / 'data', out / 'model', out / 'catch.mp4', out / 'probes.txt'
     recipe = {'scene': scene.model_dump(), 'throws': throws, 'seed': seed}
-    claim_folder(out, recipe, overwrite, [video.name, table.name])
+    claim_folder(out, recipe, overwrite)
 
     logger.info('1/3 Rendering %d throws', throws)
     generate(scene, data, throws, seed, overwrite=overwrite)

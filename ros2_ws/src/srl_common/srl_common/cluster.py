@@ -23,6 +23,8 @@ _one_job_at_a_time = threading.Lock()
 class Cluster(Executor):
     """`proof` is a file that a worker must see before it is trusted with a job."""
 
+    is_remote = True
+
     def __init__(self, client: Client, proof: Path) -> None:
         self._client, self._proof = client, proof
 

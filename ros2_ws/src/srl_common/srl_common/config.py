@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from srl_common.errors import SrlError
 from srl_common.files import atomic_write
@@ -26,15 +26,9 @@ class Config(BaseModel):
         return self.parse(dict(self) | changes, type(self).__name__.lower())
 
 
-def optional(default: Any, **limits: Any) -> Any:
-    """A field that is not written at its default.
-
-    So a stored recipe that lacks it still names the same job, and that job resumes.
-    """
-    return Field(default, exclude_if=lambda value: value == default, **limits)
-
-
 class _Versioned(BaseModel):
+    model_config = ConfigDict(extra='allow')
+
     format_version: int
 
 
@@ -45,17 +39,27 @@ class Stored(Config):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        text = path.read_bytes()
         newest = cls.model_fields['format_version'].default
         try:
-            if (version := _Versioned.model_validate_json(text).format_version) > newest:
+            stored = _Versioned.model_validate_json(path.read_bytes())
+            if stored.format_version > newest:
                 raise SrlError(
-                    f'{path} has format version {version}, and this srl reads up to {newest}: '
-                    'upgrade srl'
+                    f'{path} has format version {stored.format_version}, and this srl reads up '
+                    f'to {newest}: upgrade srl'
                 )
-            return cls.model_validate_json(text)
+            values = dict(stored)
+            return cls.model_validate(
+                cls.upgrade(values) if stored.format_version < newest else values
+            )
         except ValidationError as error:
             raise SrlError(f'{path} is damaged ({_explain(error)}): copy it again') from None
+        except (KeyError, TypeError, ValueError) as error:
+            raise SrlError(f'{path} is damaged (at {error}): copy it again') from None
+
+    @classmethod
+    def upgrade(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """The values of an older format, in today's form."""
+        return values
 
     def write(self, path: Path) -> None:
         with atomic_write(path) as file:

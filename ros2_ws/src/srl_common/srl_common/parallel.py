@@ -20,6 +20,8 @@ Result = TypeVar('Result')
 class Executor:
     """Runs jobs one after another, in this process. Subclasses spread them out."""
 
+    is_remote = False
+
     def machines(self) -> int:
         """How many jobs can run at once if each takes all the cores it finds."""
         return 1

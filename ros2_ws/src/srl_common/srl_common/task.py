@@ -1,13 +1,15 @@
 """What a dataset is about. A model inherits it, so the live node sees frames as training did."""
 
-from typing import Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from srl_common.config import Config, optional
+from srl_common.config import Config
 
 MAX_TARGET_SIZE = 4096
-LEAD_NAME = 'time_to_touchdown_s'
+MAX_FRAME_PX = 2048
+# The name of a camera that is the only one.
+CAMERA = 'camera'
 
 
 class Crop(Config):
@@ -29,43 +31,96 @@ class Crop(Config):
         return self
 
 
+class Camera(Config):
+    """A stream of pictures, and the frames that are prepared from it.
+
+    Without a `crop`, a frame shows the centre of a picture of any shape. `bits` are the
+    significant ones of 16-bit pictures.
+    """
+
+    name: str = CAMERA
+    width_px: int = Field(128, ge=32, le=MAX_FRAME_PX)
+    height_px: int = Field(128, ge=32, le=MAX_FRAME_PX)
+    crop: Crop | None = None
+    bits: int = Field(16, ge=8, le=16)
+
+    @classmethod
+    def of_source(
+        cls,
+        width: int,
+        height: int,
+        size_px: int | tuple[int, int],
+        box: tuple[int, int, int, int] | None = None,
+        **fields: Any,
+    ) -> Self:
+        """For the whole of such pictures, or their `box` of x, y, width and height.
+
+        `size_px` is a frame's width and height, or its shorter side with the shape kept.
+        """
+        sides = dict(zip(('x', 'y', 'width', 'height'), box or (0, 0, width, height), strict=True))
+        crop = Crop.parse(sides | {'source_width': width, 'source_height': height}, 'crop')
+        if not isinstance(size_px, tuple | list):
+            scale = size_px / min(crop.width, crop.height)
+            size_px = round(crop.width * scale), round(crop.height * scale)
+        size = dict(zip(('width_px', 'height_px'), size_px, strict=False))
+        return cls.parse(size | {'crop': crop} | fields, 'the size of a frame')
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.height_px, self.width_px, 3
+
+
+class Sensor(Config):
+    """A stream of numbers, such as joint positions. One from a bag has its `message_type`."""
+
+    name: str
+    names: tuple[str, ...] = Field(min_length=1, max_length=MAX_TARGET_SIZE)
+    message_type: str = ''
+
+
 class Window(Config):
-    """Which frames make one input. Without a crop, each is cut to its central square."""
+    """One input: all streams at `frames` instants, which end on a frame of the first camera."""
 
     frames: int = Field(3, ge=1, le=8)
     gap_s: float = Field(0.3, ge=0.001, le=10)
-    size_px: int = Field(128, ge=32, le=512)
-    crop: Crop | None = None
+    cameras: tuple[Camera, ...] = Field((Camera(),), min_length=1, max_length=8)
+    sensors: tuple[Sensor, ...] = ()
+
+    @model_validator(mode='after')
+    def _names_differ(self) -> Self:
+        names = [camera.name for camera in self.cameras] + [sensor.name for sensor in self.sensors]
+        if len(set(names)) < len(names):
+            raise ValueError(f'each camera and sensor needs a name of its own: {", ".join(names)}')
+        return self
 
     @property
     def span_s(self) -> float:
         return (self.frames - 1) * self.gap_s
 
+    @property
+    def sensor_size(self) -> int:
+        return sum(len(sensor.names) for sensor in self.sensors)
+
 
 class Target(Config):
-    """The vector to predict. With `landing`, it starts with a landing point in `frame_id`.
+    """The vector to predict, which reaches `horizon_s` past its frame.
 
     `units` has one for each number, where they are not all in `unit`; an unknown one is empty.
-    A standardised model has `scales`: each number's miss is divided by its own.
+    A `role` tells the nodes what the numbers are for.
     """
 
     names: tuple[str, ...] = Field(min_length=1, max_length=MAX_TARGET_SIZE)
     unit: str = ''
+    units: tuple[str, ...] = ()
     frame_id: str = ''
-    landing: bool = False
-    units: tuple[str, ...] = optional(())
-    scales: tuple[float, ...] = optional(())
+    horizon_s: float = Field(0.0, ge=0)
+    role: str = ''
 
     @model_validator(mode='after')
-    def _has_one_for_each(self) -> Self:
-        for what, values in (('units', self.units), ('scales', self.scales)):
-            if values and len(values) != len(self.names):
-                raise ValueError(f'there are {len(values)} {what} for {len(self.names)} numbers')
+    def _has_a_unit_for_each(self) -> Self:
+        if self.units and len(self.units) != len(self.names):
+            raise ValueError(f'there are {len(self.units)} units for {len(self.names)} numbers')
         return self
-
-    @property
-    def error_unit(self) -> str:
-        return 'sd' if self.scales else self.unit
 
     @property
     def labels(self) -> list[str]:
@@ -74,21 +129,55 @@ class Target(Config):
         return [with_unit(*pair) for pair in zip(self.names, units, strict=True)]
 
 
+class Extra(Config):
+    """A number that is learned beside the target, and that the state need not hold."""
+
+    name: str
+    minimum: float | None = None
+
+
+class ScoredAt(Config):
+    """One window of each episode: that in which the `extra` time has this value."""
+
+    extra: str
+    value_s: float = Field(ge=0)
+
+
+Augmentation = Literal['jumps', 'other_motions', 'occlusions']
+
+
 class Task(Config):
-    """With `scored_lead_s`, episodes end in a touchdown, and errors are taken that long before."""
+    """What to learn, and how it is judged. By default, every labelled window is scored.
+
+    With `always_moves`, there is no target in a picture that repeats the one before. With
+    `withholds_unsure`, a model keeps back an estimate that is much less sure than usual.
+    """
 
     window: Window = Window()
     target: Target
-    scored_lead_s: float | None = Field(None, ge=0)
+    extras: tuple[Extra, ...] = ()
+    scored_at: ScoredAt | None = None
+    augmentations: tuple[Augmentation, ...] = ()
+    always_moves: bool = False
+    withholds_unsure: bool = False
+
+    @property
+    def extra_names(self) -> list[str]:
+        return [extra.name for extra in self.extras]
 
     def differences(self, other: 'Task', *keys: str) -> str:
         """In words, of these settings or else of all; empty if there are none."""
-        ours, theirs = (
-            dict(task.window) | dict(task.target) | {'scored_lead_s': task.scored_lead_s}
-            for task in (self, other)
-        )
-        different = [key for key in keys or ours if ours[key] != theirs[key]]
+        ours, theirs = self._settings(), other._settings()
+        shared = [key for key in keys or ours if key in ours and key in theirs]
+        different = [key for key in shared if ours[key] != theirs[key]]
         return '; '.join(f'{key} is {ours[key]!r} against {theirs[key]!r}' for key in different)
+
+    def _settings(self) -> dict[str, Any]:
+        settings = self.model_dump()
+        settings |= settings.pop('window') | settings.pop('target')
+        for camera in settings['cameras']:
+            settings |= {f"{camera['name']}'s {key}": value for key, value in camera.items()}
+        return settings | {'cameras': [camera.name for camera in self.window.cameras]}
 
 
 def ahead(name: str, horizon_s: float) -> str:
@@ -98,8 +187,3 @@ def ahead(name: str, horizon_s: float) -> str:
 
 def with_unit(name: str, unit: str) -> str:
     return f'{name} ({unit})' if unit else name
-
-
-def landing_task(window: Window, unit: str, frame_id: str, scored_lead_s: float) -> Task:
-    target = Target(names=('x', 'y'), unit=unit, frame_id=frame_id, landing=True)
-    return Task(window=window, target=target, scored_lead_s=scored_lead_s)

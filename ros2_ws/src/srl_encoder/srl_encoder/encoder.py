@@ -1,19 +1,20 @@
 """Frames in, estimates out. The node is a shell over this class."""
 
-import math
 import os
+from collections.abc import Mapping, Sequence
 from enum import Enum
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from srl_common.errors import SrlError
-from srl_common.task import LEAD_NAME
+from srl_encoder import format_1
+from srl_encoder.estimate import Estimate
 from srl_encoder.familiarity import Familiarity
 from srl_encoder.frames import prepare_frame
-from srl_encoder.model import HEAD, TRUNK, Estimate, ModelCard, ModelFolder
-from srl_encoder.runtime import Graph
-from srl_encoder.window import FeatureHistory
+from srl_encoder.inputs import by_camera, sensor_row
+from srl_encoder.model import HEAD, TRUNK, ModelFolder
+from srl_encoder.runtime import UNNAMED, Graph
+from srl_encoder.window import FeatureHistory, check_stamp
 
 MIN_CONFIDENCE = 0.5
 
@@ -23,6 +24,7 @@ class Status(Enum):
 
     NO_FRAMES = 'no frames yet'
     UNFAMILIAR = 'the picture is unlike the training data'
+    NO_READING = "a sensor's reading is not a number"
     NO_WINDOW = 'waiting for a window of frames'
     NO_TARGET = 'no target in the picture'
     UNSURE = 'too unsure of the target, as when something hides it'
@@ -32,23 +34,24 @@ class Status(Enum):
 class Encoder:
     """A trained model on a stream of frames. The trunk runs once for each frame.
 
-    `frame` and `features` are the last frame as prepared, and the trunk's output for it.
+    `frames` and `features` are each camera's last frame as prepared, and the trunk's output.
     """
 
-    frame: np.ndarray
+    frames: list[np.ndarray]
     features: np.ndarray
 
     def __init__(self, model: ModelFolder) -> None:
-        self.card = model.card
+        self.model, self.card = model, model.card
+        task = self.card.task
         self.status = Status.NO_FRAMES
-        self.trunk, self.head = Graph(model.read(TRUNK)), Graph(model.read(HEAD))
-        self.is_familiar = Familiarity(self.card.looks)
-        self._history = FeatureHistory(self.card.task.window)
-        self._timed = self.card.task.scored_lead_s is not None
         self.latent_names = [f'z{index}' for index in range(self.card.dimension)]
-        self.prediction_names = list(self.card.task.target.names)
-        if self._timed:
-            self.prediction_names.append(LEAD_NAME)
+        self.prediction_names = [*task.target.names, *task.extra_names]
+        self._trunk, self._head = Graph(model.read(TRUNK)), Graph(model.read(HEAD))
+        self._familiarities = list(map(Familiarity, self.card.usual_pictures))
+        self._offsets = np.array(self.card.target_offsets)
+        self.error_scales = np.array(self.card.error_scales or 1.0)
+        self._history = FeatureHistory(task.window)
+        self._last_pixels = b''
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> Self:
@@ -57,41 +60,75 @@ class Encoder:
 
     def prediction_values(self, estimate: Estimate) -> list[float]:
         """The numbers that go with `prediction_names`."""
-        values = estimate.prediction.tolist()
-        return [*values, float(estimate.lead_s)] if self._timed else values
+        return [*estimate.prediction.tolist(), *map(float, estimate.extras.values())]
 
     def reset(self) -> None:
         """Forget the frames so far, as between episodes."""
         self._history.clear()
+        self._last_pixels = b''
 
-    def push(self, rgb: np.ndarray, stamp_s: float) -> Estimate | None:
-        """Take an RGB image of any size. None means that there is no estimate; `status` says why.
+    def push(
+        self, rgb: np.ndarray | Mapping[str, np.ndarray], stamp_s: float, sensors: Any = None
+    ) -> Estimate | None:
+        """Take an RGB image, or a dict of them by camera, and a dict of the sensors' numbers.
 
-        An estimate has `latent`, `prediction`, `covariance`, `confidence` and, for catching,
-        `lead_s`, the time to touchdown.
+        None means that there is no estimate; `status` says why.
         """
-        if not math.isfinite(stamp_s):
-            raise SrlError(f'a stamp must be a finite number of seconds, not {stamp_s}')
+        check_stamp(stamp_s)
         task = self.card.task
-        self.frame = prepare_frame(rgb, task.window)
-        self.features = self.trunk(self.frame)
-        if not self.is_familiar(self.frame):
+        pictures = zip(by_camera(rgb, task.window), task.window.cameras, strict=True)
+        self.frames = [prepare_frame(picture, camera) for picture, camera in pictures]
+        readings = None
+        if sensors is not None or task.window.sensors:
+            readings = sensor_row(sensors, task.window)
+        self.features = self.encode(self.frames, readings)
+        window = None
+        if not self.is_familiar(self.frames):
             self.status = Status.UNFAMILIAR
             self.reset()
-            return None
-        window = self._history.push(self.features, float(stamp_s))
-        if window is None:
+        elif readings is not None and not np.isfinite(readings).all():
+            self.status = Status.NO_READING
+        elif task.always_moves and self._is_repeated(self.frames[0]):
+            self.status = Status.NO_TARGET
+        else:
             self.status = Status.NO_WINDOW
+            window = self._history.push(self.features, float(stamp_s))
+        if window is None:
             return None
-        estimate = Estimate.of(self.head(window), task)
-        self.status = judge(estimate, self.card)
+        estimate = self.estimate(self.head(window))
+        self.status = self.judge(estimate.confidence, estimate.spread(self.error_scales))
         return estimate if self.status is Status.PREDICTING else None
 
+    def is_familiar(self, frames: Sequence[np.ndarray]) -> bool:
+        return all(check(frame) for check, frame in zip(self._familiarities, frames, strict=True))
 
-def judge(estimate: Estimate, card: ModelCard) -> Status:
-    """Whether one window's estimate is fit to publish."""
-    if not estimate.confidence >= MIN_CONFIDENCE:
-        return Status.NO_TARGET
-    if card.max_spread and estimate.spread > card.max_spread:
-        return Status.UNSURE
-    return Status.PREDICTING
+    def encode(self, frames: Sequence[np.ndarray], readings: np.ndarray | None) -> np.ndarray:
+        """The features of one moment: those of each camera's prepared frame, then the sensors."""
+        if self.card.format_version == 1:
+            return self._trunk({UNNAMED: frames[0]})[UNNAMED]
+        features = self._trunk({f'camera_{n}': frame for n, frame in enumerate(frames)})['features']
+        if readings is None or not len(readings):
+            return features
+        return np.concatenate([features, self.card.sensor_scaling(readings)])
+
+    def head(self, window: np.ndarray) -> dict[str, np.ndarray]:
+        """The outputs for one window's features, by name."""
+        if self.card.format_version == 1:
+            return format_1.name_outputs(self._head({UNNAMED: window})[UNNAMED], len(self._offsets))
+        return self._head({'window': window})
+
+    def estimate(self, outputs: Mapping[str, np.ndarray]) -> Estimate:
+        return Estimate.of(outputs, self._offsets, self.card.task.extra_names)
+
+    def judge(self, confidence: Any, spread: Any) -> Status:
+        """Whether one window's estimate is fit to publish."""
+        if not confidence >= MIN_CONFIDENCE:
+            return Status.NO_TARGET
+        if self.card.max_spread and not spread <= self.card.max_spread:
+            return Status.UNSURE
+        return Status.PREDICTING
+
+    def _is_repeated(self, frame: np.ndarray) -> bool:
+        """As from a camera that has frozen, but whose driver goes on stamping."""
+        last, self._last_pixels = self._last_pixels, frame.tobytes()
+        return last == self._last_pixels

@@ -14,7 +14,7 @@ MIN_SPREAD = 2.0
 MARGIN = 2.0
 
 
-class Looks(Config):
+class UsualPicture(Config):
     """The usual thumbnail less its median colour, and how far each of its values strays."""
 
     usual: tuple[int, ...]
@@ -40,10 +40,10 @@ class Looks(Config):
 class Familiarity:
     """A covered lens or a dark room has no contrast; a moved camera shifts most of the picture."""
 
-    def __init__(self, looks: Looks) -> None:
-        self._usual = np.array(looks.usual, np.float32)
-        self._limits = np.array(looks.spread, np.float32) * looks.max_strangeness
-        self._min_contrast = looks.min_contrast
+    def __init__(self, picture: UsualPicture) -> None:
+        self._usual = np.array(picture.usual, np.float32)
+        self._limits = np.array(picture.spread, np.float32) * picture.max_strangeness
+        self._min_contrast = picture.min_contrast
 
     def __call__(self, frame: np.ndarray) -> bool:
         thumbnail = _thumbnail(frame)

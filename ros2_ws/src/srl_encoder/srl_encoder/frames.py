@@ -4,23 +4,28 @@ import cv2
 import numpy as np
 
 from srl_common.errors import SrlError
-from srl_common.task import Window
+from srl_common.task import Camera
 
 # Binned camera modes round their sides, so equal shapes differ by up to this much.
 ASPECT_TOLERANCE = 0.01
 
 
-def crop_box(width: int, height: int, window: Window) -> tuple[int, int, int, int]:
+def crop_box(width: int, height: int, camera: Camera) -> tuple[int, int, int, int]:
     """The x, y, width and height of the part of such an image that the network sees."""
-    crop = window.crop
+    crop = camera.crop
     if crop is None:
-        side = min(width, height)
-        return (width - side) // 2, (height - side) // 2, side, side
+        scale = min(width / camera.width_px, height / camera.height_px)
+        box_width, box_height = round(camera.width_px * scale), round(camera.height_px * scale)
+        return (width - box_width) // 2, (height - box_height) // 2, box_width, box_height
+    is_source = (width, height) == (crop.source_width, crop.source_height)
+    if (width, height) == (camera.width_px, camera.height_px) and not is_source:
+        # It is prepared already, as the frames of a dataset are.
+        return 0, 0, width, height
     scale = width / crop.source_width
     if abs(height / crop.source_height / scale - 1) > ASPECT_TOLERANCE:
         raise SrlError(
-            f'the image is {width}×{height}, but the crop was set on {crop.source_width}×'
-            f'{crop.source_height}: use a camera mode of that shape'
+            f'a picture from {camera.name} is {width}×{height}, where they were '
+            f'{crop.source_width}×{crop.source_height}: use a camera mode of that shape'
         )
     x, y, box_width, box_height = (
         round(value * scale) for value in (crop.x, crop.y, crop.width, crop.height)
@@ -28,13 +33,18 @@ def crop_box(width: int, height: int, window: Window) -> tuple[int, int, int, in
     return x, y, max(box_width, 1), max(box_height, 1)
 
 
-def prepare_frame(rgb: np.ndarray, window: Window) -> np.ndarray:
-    """Crop an RGB image and average it down to the window's size."""
+def check_frame(rgb: np.ndarray) -> None:
     if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
         raise SrlError(
             f'a frame must be height × width × 3 RGB of type uint8, not {rgb.shape} of {rgb.dtype}'
         )
-    x, y, width, height = crop_box(rgb.shape[1], rgb.shape[0], window)
+
+
+def prepare_frame(rgb: np.ndarray, camera: Camera) -> np.ndarray:
+    """Crop an RGB image and average it down to the size of the camera's frames."""
+    check_frame(rgb)
+    x, y, width, height = crop_box(rgb.shape[1], rgb.shape[0], camera)
     part = rgb[y : y + height, x : x + width]
-    size = (window.size_px, window.size_px)
-    return part if part.shape[:2] == size else cv2.resize(part, size, interpolation=cv2.INTER_AREA)
+    if part.shape == camera.shape:
+        return part
+    return cv2.resize(part, (camera.width_px, camera.height_px), interpolation=cv2.INTER_AREA)

@@ -1,40 +1,62 @@
-"""The model folder: a card, two LiteRT graphs, and the weights for further training."""
+"""The model folder: a card, two LiteRT graphs, and what further training and scoring need."""
 
 import hashlib
 import os
 from pathlib import Path
-from typing import Self
+from typing import Any
 
 import numpy as np
 
-from srl_common.config import Stored, optional
+from srl_common.config import Config, Stored
 from srl_common.errors import SrlError
 from srl_common.task import Task
-from srl_encoder.familiarity import Looks
+from srl_encoder import format_1
+from srl_encoder.familiarity import UsualPicture
+from srl_encoder.landing import LANDING
 
-CARD, TRUNK, HEAD, WEIGHTS = 'model.json', 'trunk.tflite', 'head.tflite', 'weights.npz'
+CARD, TRUNK, HEAD = 'model.json', 'trunk.tflite', 'head.tflite'
+WEIGHTS, TRAINED_FRAMES = 'weights.npz', 'trained-frames.npy'
+
+
+class SensorScaling(Config):
+    """Brings the sensors' numbers near zero and to unit spread, where 32 bits are enough."""
+
+    centre: tuple[float, ...] = ()
+    spread: tuple[float, ...] = ()
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return ((values - self.centre) / self.spread).astype(np.float32)
 
 
 class ModelCard(Stored):
-    """`errors` are those on the validation throws. `trained_on` lists the dataset's source keys.
+    """docs/formats.md describes each field."""
 
-    Each of `keypoint_columns` is where an x and a y stand among the trunk's features. An
-    estimate whose `spread` is over `max_spread` is withheld.
-    """
-
-    format_version: int = 1
+    format_version: int = 2
     task: Task
     dimension: int
-    preset: str
+    trunk: dict[str, Any]
     decoder: str
     parameters: dict[str, int]
+    verdict: str | None = None
     errors: dict[str, float]
+    error_scales: tuple[float, ...] = ()
+    target_offsets: tuple[float, ...]
+    sensor_scaling: SensorScaling = SensorScaling()
+    max_spread: float | None = None
     trained_on: tuple[str, ...]
+    unlisted_sources: tuple[str, ...] = ()
     versions: dict[str, str]
     sha256: dict[str, str]
     keypoint_columns: tuple[int, ...]
-    looks: Looks
-    max_spread: float | None = optional(None)
+    usual_pictures: tuple[UsualPicture, ...]
+
+    @classmethod
+    def upgrade(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return format_1.upgrade_card(values)
+
+    @property
+    def error_unit(self) -> str:
+        return 'sd' if self.error_scales else self.task.target.unit
 
 
 class ModelFolder:
@@ -55,7 +77,7 @@ class ModelFolder:
         """Raises unless this is an intact model of landing points in that frame."""
         self.verify()
         target = self.card.task.target
-        if not target.landing:
+        if target.role != LANDING:
             raise SrlError(f'{self.path} predicts {target.names[0]}: use a landing point model')
         if target.frame_id != frame_id:
             raise SrlError(
@@ -72,32 +94,3 @@ class ModelFolder:
         if hashlib.sha256(content).hexdigest() != self.card.sha256.get(name):
             raise SrlError(f'{path} is truncated or changed: copy the model folder again')
         return content
-
-
-class Estimate:
-    """The parts of the head's output, for one window or along the last axis for many.
-
-    The prediction's covariance is diag(`sigma`²) + `shared` `shared`ᵀ.
-    """
-
-    def __init__(self, output: np.ndarray, target_size: int) -> None:
-        self.confidence = output[..., 0]
-        self.lead_s = output[..., 1]
-        self.prediction = output[..., 2 : 2 + target_size]
-        self.sigma = output[..., 2 + target_size : 2 + 2 * target_size]
-        self.shared = output[..., 2 + 2 * target_size : 2 + 3 * target_size]
-        self.latent = output[..., 2 + 3 * target_size :]
-
-    @classmethod
-    def of(cls, output: np.ndarray, task: Task) -> Self:
-        return cls(output, len(task.target.names))
-
-    @property
-    def spread(self) -> np.ndarray:
-        """The root mean square of the error that the covariance expects."""
-        return np.sqrt((self.sigma**2 + self.shared**2).sum(axis=-1))
-
-    @property
-    def covariance(self) -> np.ndarray:
-        sigma, shared = self.sigma[..., None], self.shared[..., None]
-        return sigma**2 * np.eye(sigma.shape[-2]) + shared * np.swapaxes(shared, -1, -2)

@@ -19,7 +19,8 @@ from srl_common.ros import LOSSLESS, Acknowledger, SrlNode, image_message, run_n
 from srl_common.stamps import to_seconds
 from srl_encoder.debug_image import draw_debug_image
 from srl_encoder.encoder import Encoder, Status
-from srl_encoder.model import Estimate
+from srl_encoder.estimate import Estimate
+from srl_encoder.landing import LANDING
 
 IMAGE_TYPES = ('sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage')
 BRIDGED_CHANNELS = {'rgb8': 3, 'bgr8': 3, 'rgba8': 4, 'bgra8': 4, 'mono8': 1}
@@ -52,7 +53,7 @@ class EncoderNode(SrlNode):
         self._bridge = CvBridge()
         self._latents = self.create_publisher(JointState, 'latent', LOSSLESS)
         self._predictions = self.create_publisher(JointState, 'prediction', LOSSLESS)
-        if self._target.landing:
+        if self._target.role == LANDING:
             self._points = self.create_publisher(PointStamped, 'landing_point', LOSSLESS)
             self._estimates = self.create_publisher(
                 PoseWithCovarianceStamped, 'landing_estimate', LOSSLESS
@@ -107,7 +108,7 @@ class EncoderNode(SrlNode):
         header = Header(stamp=source.stamp, frame_id=self._target.frame_id)
         encoder = self._encoder
         values = encoder.prediction_values(estimate)
-        if self._target.landing:
+        if self._target.role == LANDING:
             point = Point(x=values[0], y=values[1])
             self._points.publish(PointStamped(header=header, point=point))
             pose = PoseWithCovarianceStamped(header=header)

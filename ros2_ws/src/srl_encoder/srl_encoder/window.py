@@ -5,15 +5,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from srl_common.errors import SrlError
 from srl_common.task import Window
 
 # A frame this close to an instant is on it. Stamps since 1970 resolve 0.2 µs as floats.
 ON_INSTANT_S = 1e-4
 # The widest hole to interpolate across, as a share of the gap.
 MAX_HOLE = 0.4
+# The year 5138.
+MAX_STAMP_S = 1e11
 
 Blend = tuple[int, int, float]
 """The frames before and after an instant, and the weight of the one after."""
+
+
+def longest_step_s(window: Window) -> float:
+    """After a longer silence, old frames could land on an instant by chance."""
+    return window.gap_s * (1 + MAX_HOLE)
+
+
+def check_stamp(stamp_s: float) -> None:
+    if not abs(stamp_s) < MAX_STAMP_S:
+        raise SrlError(
+            f'a stamp of {stamp_s:g} is no time in seconds: divide nanoseconds by 1e9, and '
+            'milliseconds by 1e3'
+        )
 
 
 def locate(stamps_s: Sequence[float], end: int, window: Window) -> list[Blend] | None:
@@ -41,18 +57,26 @@ class FeatureHistory:
         self._window = window
         self._stamps_s: list[float] = []
         self._features: list[np.ndarray] = []
+        self._stray: tuple[float, np.ndarray] | None = None
 
     def clear(self) -> None:
-        self._stamps_s.clear()
-        self._features.clear()
+        self._stamps_s, self._features, self._stray = [], [], None
 
     def push(self, features: np.ndarray, stamp_s: float) -> np.ndarray | None:
-        """Add a frame; return the window that ends with it, as frames × features."""
+        """Add a frame; return the window that ends with it, as frames × features.
+
+        A frame with a repeated stamp is dropped. So is one whose stamp jumps, unless the next
+        frame follows it: then the stream starts again there.
+        """
+        if self._window.frames == 1:
+            return features[None]
+        stray, self._stray = self._stray, None
+        if stray and self._follows(stray[0], stamp_s):
+            self._stamps_s, self._features = [stray[0]], [stray[1]]
         stamps_s, kept = self._stamps_s, self._features
-        # After a silence of a whole gap, old frames could land on an instant by chance.
-        longest_step_s = self._window.gap_s * (1 + MAX_HOLE)
-        if stamps_s and not 0 < stamp_s - stamps_s[-1] <= longest_step_s:
-            self.clear()
+        if stamps_s and not self._follows(stamps_s[-1], stamp_s):
+            self._stray = None if stamp_s == stamps_s[-1] else (stamp_s, features)
+            return None
         stamps_s.append(stamp_s)
         kept.append(features)
         stale = bisect_left(stamps_s, stamp_s - self._window.span_s - ON_INSTANT_S) - 1
@@ -62,3 +86,6 @@ class FeatureHistory:
         if blends is None:
             return None
         return np.array([kept[a] + w * (kept[b] - kept[a]) if w else kept[a] for a, b, w in blends])
+
+    def _follows(self, earlier_s: float, later_s: float) -> bool:
+        return 0 < later_s - earlier_s <= longest_step_s(self._window)

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from srl_data.dataset.dataset import Dataset
 from srl_data.dataset.windows import Windows
-from srl_training.statistics import distances
+from srl_training.objectives.metrics import distances
 
 Sample = tuple[Dataset, Windows]
 
@@ -19,7 +19,7 @@ def one_window_each(windows: Windows, lead_s: float) -> Windows:
     whole flight, as the networks must.
     """
     windows = windows[windows.present]
-    order = np.lexsort([np.abs(windows.lead_s - lead_s), windows.episode])
+    order = np.lexsort([np.abs(windows.extras[:, 0] - lead_s), windows.episode])
     return windows[order[np.flatnonzero(np.diff(windows.episode[order], prepend=-1))]]
 
 

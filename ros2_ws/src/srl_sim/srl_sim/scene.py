@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from srl_common.config import Config, optional
+from srl_common.config import Config
 from srl_common.errors import SrlError
-from srl_common.task import LEAD_NAME, Task, Window, ahead, landing_task
 from srl_common.yaml_files import read_yaml
 
 BUILT_IN = Path(__file__).parent / 'scenes'
@@ -115,6 +114,18 @@ class Variation(Config):
     drag: float = Field(0.0, ge=0, le=5)
 
 
+class Window(Config):
+    """The frames that make one input, and their side."""
+
+    frames: int = Field(3, ge=1, le=8)
+    gap_s: float = Field(0.3, ge=0.001, le=10)
+    size_px: int = Field(128, ge=32, le=512)
+
+    @property
+    def span_s(self) -> float:
+        return (self.frames - 1) * self.gap_s
+
+
 class Scene(Config):
     name: str = Field(min_length=1, max_length=100)
     unit: str = 'u'
@@ -134,7 +145,7 @@ class Scene(Config):
     variation: Variation = Variation()
     window: Window = Window()
     scored_lead_s: float = Field(1.0, ge=0)
-    target: Literal['landing', 'landing-time', 'path'] = optional('landing')
+    target: Literal['landing', 'landing-time', 'path'] = 'landing'
 
     @model_validator(mode='after')
     def _is_possible(self) -> Self:
@@ -149,26 +160,9 @@ class Scene(Config):
             )
         if self.room and self.room.size <= self.field_size + self.ball.diameter:
             raise ValueError('room.size must leave space around the field')
-        if self.window.crop is not None:
-            raise ValueError('window.crop is for recordings: aim the camera instead')
         if self.target == 'path' and self.window.span_s + PATH_S[-1] > self.ball.flight_s[0]:
             raise ValueError('the shortest ball.flight_s has no room for a window and its path')
         return self
-
-    @property
-    def task(self) -> Task:
-        """Only the plain landing point is scored at one lead time; the others, on all windows."""
-        task = landing_task(self.window, self.unit, FIELD_FRAME, self.scored_lead_s)
-        if self.target == 'landing':
-            return task
-        changes: dict[str, Any] = {
-            'names': ('x', 'y', LEAD_NAME),
-            'units': (self.unit, self.unit, 's'),
-        }
-        if self.target == 'path':
-            names = [ahead(axis, horizon_s) for horizon_s in PATH_S for axis in 'xyz']
-            changes = {'names': names, 'landing': False}
-        return Task(window=self.window, target=task.target.replace(**changes))
 
 
 def load_scene(scene: str | Path) -> Scene:

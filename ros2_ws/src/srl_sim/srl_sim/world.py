@@ -153,7 +153,7 @@ class World:
             self.advance(duration_s / 2)
             self.advance(duration_s / 2)
         else:
-            self._step(duration_s, math.ceil(duration_s / MAX_STEP_S - 1e-6))
+            self._step(duration_s, max(math.ceil(duration_s / MAX_STEP_S - 1e-6), 1))
 
     def _stays_clear(self, ball: int, duration_s: float) -> bool:
         """Whether the ball flies a parabola over the field and above the rim all that time."""

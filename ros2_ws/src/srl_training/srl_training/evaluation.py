@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +10,14 @@ import numpy as np
 from tqdm import tqdm
 
 from srl_common.errors import SrlError
+from srl_common.task import Camera
 from srl_data.dataset.dataset import Dataset
-from srl_data.dataset.store import share_frames
 from srl_data.dataset.windows import Windows, find_windows
-from srl_encoder.encoder import Encoder, Status, judge
-from srl_encoder.model import Estimate, ModelCard
-from srl_training.statistics import distances, ellipse_sizes, rms_by_number, scaled, summarize
+from srl_encoder.encoder import Encoder, Status
+from srl_encoder.estimate import Estimate
+from srl_encoder.frames import prepare_frame
+from srl_training.lineage import trained_frames
+from srl_training.objectives import metrics
 
 logger = logging.getLogger(__name__)
 
@@ -26,32 +29,55 @@ class Evaluation:
     windows: Windows
     estimate: Estimate
     published: np.ndarray
-    card: ModelCard
+    encoder: Encoder
 
     @property
     def errors(self) -> np.ndarray:
-        pair = (self.estimate.prediction, self.windows.targets)
-        return distances(*(scaled(values, self.card.task.target) for values in pair))
+        scales = self.encoder.error_scales
+        return metrics.distances(self.estimate.prediction, self.windows.targets, scales)
 
-    def summary(self, threshold: float) -> dict[str, Any]:
+    def summary(self, threshold: float | None) -> dict[str, Any]:
         """Figures over the scored windows. Those withheld still count."""
-        scored = self.windows.scored
-        errors = self.errors[scored]
-        inside = ellipse_sizes(self.estimate, self.windows.targets)[scored] <= 1
-        return summarize(errors) | {
+        scored, scales = self.windows.scored, self.encoder.error_scales
+        errors, (predictions, targets) = self.errors[scored], self._scored_pairs()
+        inside = metrics.ellipse_sizes(self.estimate, self.windows.targets)[scored] <= 1
+        return metrics.summarize(errors) | {
             'windows': len(errors),
+            'r2': metrics.r_squared(predictions / scales, targets / scales),
             'threshold': threshold,
-            'under_threshold': float(np.mean(errors < threshold)),
+            'under_threshold': threshold and float(np.mean(errors < threshold)),
             'withheld': float(np.mean(~self.published[scored])),
             'max_published': float(errors[self.published[scored]].max(initial=0)),
             'inside_95_ellipse': float(inside.mean()),
-            'unit': self.card.task.target.error_unit,
+            'unit': self.encoder.card.error_unit,
         }
 
     def rms(self) -> dict[str, float]:
         """Each number's error over the scored windows, in its own unit."""
-        misses = (self.estimate.prediction - self.windows.targets)[self.windows.scored]
-        return rms_by_number(misses, self.card.task.target)
+        labels = self.encoder.card.task.target.labels
+        return dict(zip(labels, metrics.rms(np.subtract(*self._scored_pairs())), strict=True))
+
+    def _scored_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        scored = self.windows.scored
+        return self.estimate.prediction[scored], self.windows.targets[scored]
+
+
+def moments(
+    encoder: Encoder, dataset: Dataset, indices: np.ndarray
+) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:
+    """At each of the rising `indices`, the frames as the model takes them, and the readings."""
+
+    def frames(index: int, camera: Camera) -> Iterator[np.ndarray]:
+        stored = dataset.task.window.cameras[index]
+        # The same crop has been cut already, so at most its size is left to change.
+        if stored.crop and stored.crop == camera.crop:
+            size = (camera.width_px, camera.height_px)
+            camera = Camera.of_source(stored.width_px, stored.height_px, size)
+        parts = dataset.iter_frames(indices, index)
+        return (prepare_frame(frame, camera) for part in parts for frame in part)
+
+    streams = (frames(*pair) for pair in enumerate(encoder.card.task.window.cameras))
+    return zip(map(list, zip(*streams, strict=True)), dataset.sensors[indices], strict=True)
 
 
 def estimate_windows(
@@ -59,40 +85,55 @@ def estimate_windows(
 ) -> tuple[Estimate, np.ndarray]:
     """The estimates, and whether the live encoder would give each."""
     indices, windows = windows.compact()
-    frames = (frame for part in dataset.iter_frames(indices) for frame in part)
-    progress = tqdm(frames, 'Evaluating', len(indices), disable=None, delay=1, leave=False)
-    seen = [(encoder.trunk(frame), encoder.is_familiar(frame)) for frame in progress]
+    each = moments(encoder, dataset, indices)
+    progress = tqdm(each, 'Evaluating', len(indices), disable=None, delay=1, leave=False)
+    seen = [(encoder.encode(*moment), encoder.is_familiar(moment[0])) for moment in progress]
     features, familiar = map(np.array, zip(*seen, strict=True))
-    outputs = np.array([encoder.head(window) for window in windows.blend(features)])
-    card = encoder.card
-    fit = [judge(Estimate.of(output, card.task), card) is Status.PREDICTING for output in outputs]
-    return Estimate.of(outputs, card.task), familiar[windows.after].all(axis=1) & fit
+    outputs = [encoder.head(window) for window in windows.blend(features)]
+    estimate = encoder.estimate({key: np.array([o[key] for o in outputs]) for key in outputs[0]})
+    statuses = map(encoder.judge, estimate.confidence, estimate.spread(encoder.error_scales))
+    fit = [status is Status.PREDICTING for status in statuses]
+    return estimate, familiar[windows.after].all(axis=1) & fit
 
 
 def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
-    """On every scored window and about so many `others`, but not on throws it was trained on."""
-    ours = encoder.card.task
-    if differences := dataset.task.differences(ours, 'names', 'unit', 'units', 'size_px', 'crop'):
-        raise SrlError(
-            f'{dataset.path} does not suit the model ({differences}): '
-            'use a dataset made like the one it was trained on'
-        )
-    windows = find_windows(dataset, ours.window)
-    keys, trained_on = [source.key for source in dataset.sources], encoder.card.trained_on
-    seen = np.array([any(share_frames(key, known) for known in trained_on) for key in keys])
-    seen = seen[dataset.source]
-    # The split goes by position, so it is the training one only if the sources are in that order.
-    if all(key == known for key, known in zip(keys, trained_on, strict=False)):
-        seen &= ~dataset.validation
-    if seen.any() and not others:
-        logger.info('Left out %d episodes that the model may have been trained on.', seen.sum())
-    windows = windows[~seen[windows.episode]]
+    """On every scored window and about so many `others`, but not on those it was trained on."""
+    window = encoder.card.task.window
+    _check_suits(encoder, dataset)
+    windows = find_windows(dataset, window)
+    seen = trained_frames(encoder.model, dataset)[windows.end]
+    if (count := (seen & windows.scored).sum()) and not others:
+        logger.info('Left out %d windows that the model was trained on.', count)
+    windows = windows[~seen]
     if not windows.scored.any():
         raise SrlError(
-            f'{dataset.path} has no unseen window of {ours.window.frames} frames to score, '
-            f'{ours.window.gap_s:g} s apart: make a dataset with that window and a new seed'
+            f'{dataset.path} has no unseen window of {window.frames} frames to score, '
+            f'{window.gap_s:g} s apart: make a dataset with that window from other episodes'
         )
     episodes = np.unique(windows.episode)
     sampled = episodes[:: math.ceil(len(windows) / others)] if others else episodes[:0]
     windows = windows[windows.scored | np.isin(windows.episode, sampled)]
-    return Evaluation(windows, *estimate_windows(encoder, dataset, windows), encoder.card)
+    return Evaluation(windows, *estimate_windows(encoder, dataset, windows), encoder)
+
+
+def _check_suits(encoder: Encoder, dataset: Dataset) -> None:
+    ours, theirs = encoder.card.task, dataset.task
+    keys = ['names', 'unit', 'units', 'sensors']
+    if max(len(ours.window.cameras), len(theirs.window.cameras)) > 1:
+        keys.append('cameras')
+    differences = theirs.differences(ours, *keys)
+    for given, camera in zip(theirs.window.cameras, ours.window.cameras, strict=False):
+        if given.crop != camera.crop and not (_is_whole(given) and _is_whole(camera)):
+            differences = f'the crop is {given.crop} against {camera.crop}'
+        elif min(given.shape[:2]) != min(camera.shape[:2]):
+            differences = f'the size is {min(given.shape[:2])} against {min(camera.shape[:2])}'
+    if differences:
+        raise SrlError(
+            f'{dataset.path} does not suit the model ({differences}): '
+            'use a dataset made like the one it was trained on'
+        )
+
+
+def _is_whole(camera: Camera) -> bool:
+    crop = camera.crop
+    return not crop or (crop.width, crop.height) == (crop.source_width, crop.source_height)

@@ -10,21 +10,20 @@ from tqdm import tqdm
 from srl_common.files import atomic_write, refuse_existing
 from srl_data.sources.recordings import open_recording
 from srl_encoder.encoder import Encoder
-from srl_training.spreadsheets import as_text
 
 
 def predict_to_csv(
     encoder: Encoder, source: Path, topic: str | None, out: Path, overwrite: bool
 ) -> dict[str, Any]:
     """One row for each frame. Its cells are empty where the live node would publish nothing."""
-    refuse_existing(out, overwrite)
+    refuse_existing(out, overwrite, [source, encoder.model.path])
     names = [*encoder.latent_names, *encoder.prediction_names]
-    frames = predicted = 0
+    bits, frames, predicted = encoder.card.task.window.cameras[0].bits, 0, 0
     with open_recording(source, topic) as recording, atomic_write(out) as file:
         text = io.TextIOWrapper(file, encoding='utf-8', newline='')
         writer = csv.writer(text)
-        writer.writerow(['stamp_s', *map(as_text, names)])
-        for stamp_s, rgb in tqdm(recording.frames(), 'Predicting', disable=None, delay=1):
+        writer.writerow(['stamp_s', *map(_as_text, names)])
+        for stamp_s, rgb in tqdm(recording.frames(bits), 'Predicting', disable=None, delay=1):
             cells = [''] * len(names)
             if estimate := encoder.push(rgb, stamp_s):
                 values = [*estimate.latent, *encoder.prediction_values(estimate)]
@@ -34,3 +33,8 @@ def predict_to_csv(
             frames += 1
         text.detach()
     return {'frames': frames, 'predicted': predicted, 'broken_frames': recording.broken_frames}
+
+
+def _as_text(name: str) -> str:
+    """Keeps a user's name from becoming a formula when the CSV is opened."""
+    return f"'{name}" if name.lstrip().startswith(('=', '+', '-', '@')) else name

@@ -25,6 +25,9 @@ def search(
     preset: Annotated[
         Literal['fast', 'paper'], Option(help='The network and its search.')
     ] = 'fast',
+    trunk: Annotated[
+        str | None, Option(help='keypoints, paper, or one that a package adds.')
+    ] = None,
     decoder: Annotated[Literal['linear', 'mlp'], Option(help='From state to target.')] = 'linear',
     seed: options.Seed = 0,
     width: Annotated[int | None, Option(help='Fit this one width, with no bisection.')] = None,
@@ -47,7 +50,7 @@ def search(
 ) -> None:
     """Find the smallest state, and write its model and report. Run again, it resumes."""
     from srl import api
-    from srl_training.results import SearchFailed
+    from srl_training.search.results import SearchFailed
 
     try:
         result = api.search(
@@ -59,6 +62,7 @@ def search(
             standardise=standardise,
             statistic=statistic,
             preset=preset,
+            trunk=trunk,
             decoder=decoder,
             seed=seed,
             width=width,

@@ -30,7 +30,7 @@ def write_contact_sheet(
         frames = np.arange(*dataset.starts[episode : episode + 2])
         present = frames[dataset.labels[frames] >= Label.PRESENT]
         present = present if len(present) else frames
-        # The last but one is at touchdown, where the ball should be on its mark.
+        # The last but one ends the labelled part, where an object should have reached its mark.
         shown = [*present[np.linspace(0, len(present) - 1, COLUMNS - 1).astype(int)], frames[-1]]
         rows.append(
             np.hstack([_tile(dataset, frame, marks.get(key_of[episode])) for frame in shown])
@@ -40,23 +40,26 @@ def write_contact_sheet(
 
 
 def _tile(dataset: Dataset, frame: int, mark: Callable[[np.ndarray], Any] | None) -> np.ndarray:
-    tile = cv2.resize(dataset.frames(np.array([frame]))[0], (TILE_PX, TILE_PX))
+    frames = [
+        dataset.frames(np.array([frame]), n)[0] for n in range(len(dataset.task.window.cameras))
+    ]
+    views = [cv2.resize(each, (TILE_PX, TILE_PX * len(each) // each.shape[1])) for each in frames]
+    tile = np.vstack(views)
     episode, target = dataset.episode[frame], dataset.targets[frame]
     present = bool(dataset.labels[frame] >= Label.PRESENT)
-    lead_s = dataset.touchdown_s[episode] - dataset.stamps_s[frame]
-    when = (
-        f'touchdown {-lead_s:+.2f} s' if np.isfinite(lead_s) else f'{dataset.stamps_s[frame]:.2f} s'
-    )
-    what = 'no flight' if dataset.labels[frame] == Label.ABSENT else 'no label'
+    extras = zip(dataset.task.extra_names, dataset.extras[frame], strict=True)
+    when = ', '.join(f'{name} {value:.2f}' for name, value in extras)
+    when = when or f'{dataset.stamps_s[frame]:.2f} s'
+    what = 'no target' if dataset.labels[frame] == Label.ABSENT else 'no label'
     if present:
         what = ', '.join(f'{value:.3g}' for value in target[:3]) + ', ...' * (len(target) > 3)
     place = mark(target) if mark and present else None
     for color, thickness in (((0, 0, 0), 3), (COLORS[present], 1)):
-        for text, y in ((f'{episode}: {when}', 16), (what, TILE_PX - 8)):
+        for text, y in ((f'{episode}: {when}', 16), (what, len(tile) - 8)):
             cv2.putText(
-                tile, text, (5, y), cv2.FONT_HERSHEY_SIMPLEX, 0.45, color, thickness, cv2.LINE_AA
+                tile, text, (5, y), cv2.FONT_HERSHEY_SIMPLEX, 0.4, color, thickness, cv2.LINE_AA
             )
         if place is not None:
-            centre = np.clip(place * TILE_PX, -TILE_PX, 2 * TILE_PX).astype(int).tolist()
-            cv2.circle(tile, centre, 9, color, thickness, cv2.LINE_AA)
+            centre = np.clip(place, -1, 2) * views[0].shape[1::-1]
+            cv2.circle(tile, centre.astype(int).tolist(), 9, color, thickness, cv2.LINE_AA)
     return cv2.copyMakeBorder(tile, 1, 1, 1, 1, cv2.BORDER_CONSTANT)

@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,8 @@ from typing import Any
 import numpy as np
 
 from srl_common.errors import SrlError
-from srl_data.dataset import store
-from srl_data.dataset.episode import Label
-
-VALIDATION_EVERY = 5
+from srl_data.dataset import pieces, store
+from srl_data.dataset.episode import Episode, Label
 
 logger = logging.getLogger(__name__)
 
@@ -22,36 +21,36 @@ logger = logging.getLogger(__name__)
 class Dataset:
     """A dataset folder. Frames and episodes are numbered through all of its sources.
 
-    By frame: `stamps_s`, `targets`, `labels`, `episode`. By episode: `starts` (its first frame,
-    with the frame count as a last entry), `touchdown_s`, `validation`, `source`, `number`.
+    By frame: `stamps_s`, `targets`, `labels`, `sensors`, `extras`, `episode`. By episode:
+    `starts` (its first frame, with the frame count as a last entry), `source`, `number`.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         manifest = store.read_manifest(self.path)
         self.task, self.sources = manifest.task, manifest.sources
-        pieces: list[dict[str, np.ndarray]] = []
+        self._tables: list[dict[str, np.ndarray]] = []
         self._places: list[tuple[Path, int]] = []
         for index, source in enumerate(self.sources):
             if source.pieces is None:
                 logger.warning('%s is unfinished: run its command again to add the rest', path)
             for piece_path in store.piece_paths(self.path, source):
-                with store.open_piece(piece_path) as archive:
-                    columns = store.read_columns(archive)
+                with pieces.open_piece(piece_path) as archive:
+                    columns = pieces.read_columns(archive)
                 if columns:
                     episodes = len(columns['count'])
-                    pieces.append(columns | {'source': np.full(episodes, index)})
+                    self._tables.append(columns | {'source': np.full(episodes, index)})
                     self._places += [(piece_path, place) for place in range(episodes)]
-        if not pieces:
+        if not self._tables:
             raise SrlError(f'{path} holds no episodes: run the command that makes it again')
 
         def join(name: str) -> np.ndarray:
-            return np.concatenate([piece[name] for piece in pieces])
+            return np.concatenate([table[name] for table in self._tables])
 
         self.stamps_s, self.targets, self.labels = join('stamps_s'), join('targets'), join('labels')
-        self.touchdown_s, self.source = join('touchdown_s'), join('source')
-        self.number = join('number')
-        self.validation = np.arange(len(self)) % VALIDATION_EVERY == VALIDATION_EVERY - 1
+        self.sensors, self.source, self.number = join('sensors'), join('source'), join('number')
+        extras = [table['extras'][:, : len(self.task.extras)] for table in self._tables]
+        self.extras = np.concatenate(extras)
         self.starts = np.concatenate([[0], np.cumsum(join('count'))])
         self.episode = np.repeat(np.arange(len(self)), join('count'))
         self.truth: dict[str, np.ndarray] = {}
@@ -61,9 +60,9 @@ class Dataset:
 
     @classmethod
     def from_episodes(
-        cls, episodes: Iterable[Sequence[Any]], path: str | os.PathLike[str], **settings: Any
+        cls, episodes: Iterable[Any], path: str | os.PathLike[str], **settings: Any
     ) -> 'Dataset':
-        """Store `(stamps_s, frames, targets)` episodes; `write_episodes` lists the settings."""
+        """Store `Episode`s or `(stamps_s, frames, targets)`; `write_episodes` has the settings."""
         from srl_data.dataset.arrays import write_episodes
 
         write_episodes(episodes, Path(path), **settings)
@@ -77,19 +76,28 @@ class Dataset:
         targets: Any,
         path: str | os.PathLike[str],
         /,
+        sensors: Any = None,
         **settings: Any,
     ) -> 'Dataset':
         """Store one unbroken recording, with a stamp and a target for each frame."""
-        return cls.from_episodes([(stamps_s, frames, targets)], path, **settings)
+        return cls.from_episodes(
+            [Episode(stamps_s, frames, targets, sensors=sensors)], path, **settings
+        )
 
-    def episodes(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def episodes(self) -> Iterator[Episode]:
         """Each as `from_episodes` takes it. Targets are NaN where there is none to learn from."""
+        window = self.task.window
         targets = np.where((self.labels == Label.PRESENT)[:, None], self.targets, np.nan)
+        ends = np.cumsum([len(sensor.names) for sensor in window.sensors], dtype=int)
         for start, stop in pairwise(self.starts):
-            yield (
-                self.stamps_s[start:stop],
-                self.frames(np.arange(start, stop)),
-                targets[start:stop],
+            rows = np.arange(start, stop)
+            frames = {each.name: self.frames(rows, n) for n, each in enumerate(window.cameras)}
+            readings = zip(window.sensors, np.split(self.sensors[rows], ends, 1), strict=False)
+            yield Episode(
+                self.stamps_s[rows],
+                frames if len(frames) > 1 else frames.popitem()[1],
+                targets[rows],
+                sensors={sensor.name: values for sensor, values in readings} or None,
             )
 
     def __len__(self) -> int:
@@ -103,25 +111,37 @@ class Dataset:
             digest.update(column.tobytes())
         return digest.hexdigest()[:16]
 
-    def iter_frames(self, indices: np.ndarray) -> Iterator[np.ndarray]:
-        """The frames at the rising `indices`, a few at a time."""
+    @cached_property
+    def frame_ids(self) -> np.ndarray:
+        """By frame, what tells it from the frames of other datasets."""
+        parts, start = [], 0
+        for table in self._tables:
+            rows = start + np.arange(len(table['stamps_s']))
+            ids = table.get('frame_ids')
+            if ids is None:
+                ids = pieces.frame_ids(self.stamps_s[rows], self.frames(rows))
+            parts.append(ids)
+            start += len(rows)
+        return np.concatenate(parts)
+
+    def iter_frames(self, indices: np.ndarray, camera: int = 0) -> Iterator[np.ndarray]:
+        """That camera's frames at the rising `indices`, a few at a time."""
         episodes = self.episode[indices]
-        blocks, offsets = np.divmod(indices - self.starts[episodes], store.BLOCK_FRAMES)
+        blocks, offsets = np.divmod(indices - self.starts[episodes], pieces.BLOCK_FRAMES)
         firsts = np.flatnonzero(np.diff(episodes, prepend=-1) | np.diff(blocks, prepend=-1))
         runs = zip(episodes[firsts], blocks[firsts], np.split(offsets, firsts[1:]), strict=False)
-        size_px = self.task.window.size_px
+        shape = self.task.window.cameras[camera].shape
         for path, in_piece in groupby(runs, lambda run: self._places[run[0]][0]):
-            with store.open_piece(path) as archive:
+            with pieces.open_piece(path) as archive:
                 for episode, block, wanted in in_piece:
                     place = self._places[episode][1]
-                    yield store.read_block(archive, place, block, size_px)[wanted]
+                    yield pieces.read_block(archive, camera, place, block, shape)[wanted]
 
-    def frames(self, indices: np.ndarray) -> np.ndarray:
-        """The frames at the rising `indices`, as one array."""
-        size_px = self.task.window.size_px
-        frames = np.empty((len(indices), size_px, size_px, 3), np.uint8)
+    def frames(self, indices: np.ndarray, camera: int = 0) -> np.ndarray:
+        """That camera's frames at the rising `indices`, as one array."""
+        frames = np.empty((len(indices), *self.task.window.cameras[camera].shape), np.uint8)
         filled = 0
-        for part in self.iter_frames(indices):
+        for part in self.iter_frames(indices, camera):
             frames[filled : filled + len(part)] = part
             filled += len(part)
         return frames
@@ -130,7 +150,6 @@ class Dataset:
         return {
             'kind': 'dataset',
             'episodes': len(self),
-            'validation_episodes': int(self.validation.sum()),
             'frames': len(self.stamps_s),
             'finished': all(source.pieces is not None for source in self.sources),
             'sources': [source.name for source in self.sources],

@@ -1,14 +1,37 @@
-"""One throw, or one stretch of a recording: the unit that is stored and split."""
+"""An episode, as users give it and as it is stored."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from enum import IntEnum
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from srl_common.task import Window
 
 MAX_STRETCH_S = 10.0
+
+
+@dataclass
+class Episode:
+    """A run of frames, with a stamp and a target for each. It unpacks as these three.
+
+    `frames` are RGB images, or a dict of them by camera. `sensors` is a dict by name, with a row
+    of numbers for each frame.
+    """
+
+    stamps_s: Any
+    frames: Any
+    targets: Any = None
+    _: KW_ONLY
+    sensors: Any = None
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.stamps_s, self.frames, self.targets))
+
+    def __getitem__(self, index: Any) -> Any:
+        return tuple(iter(self))[index]
 
 
 class Label(IntEnum):
@@ -22,26 +45,29 @@ class Label(IntEnum):
 
 
 @dataclass
-class Episode:
+class StoredEpisode:
     """Prepared frames with strictly rising stamps, and their labels. No window spans two.
 
-    `number` is the throw's within its source. `targets` is frames × numbers, and is
-    read only where the label says present. `touchdown_s` is on the clock of the stamps. `truth`
-    holds one column for each of the source's `truth_names`; only reports read it.
+    `number` is its place in its source, and `frames` has an array for each camera. The rest have
+    a row for each frame. `targets` is read only where the label says present. `truth` holds a
+    column for each of the source's `truth_names`; only reports read it.
     """
 
     number: int
     stamps_s: np.ndarray
-    frames: np.ndarray
+    frames: list[np.ndarray]
     targets: np.ndarray
     labels: np.ndarray
-    touchdown_s: float = np.nan
+    _: KW_ONLY
+    sensors: np.ndarray | None = None
+    extras: np.ndarray | None = None
     truth: np.ndarray | None = None
 
-    def __getitem__(self, part: slice) -> 'Episode':
-        by_frame = (self.stamps_s, self.frames, self.targets, self.labels)
-        stamps_s, frames, targets, labels = (column[part] for column in by_frame)
-        return Episode(self.number, stamps_s, frames, targets, labels, self.touchdown_s)
+    def __getitem__(self, part: slice) -> 'StoredEpisode':
+        columns = {
+            name: rows[part] for name, rows in vars(self).items() if isinstance(rows, np.ndarray)
+        }
+        return StoredEpisode(self.number, frames=[each[part] for each in self.frames], **columns)
 
 
 def stretches(stamps_s: np.ndarray, window: Window) -> list[slice]:

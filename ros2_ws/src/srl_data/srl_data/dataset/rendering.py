@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from srl_common.parallel import run_jobs
-from srl_data.dataset.episode import Episode
+from srl_data.dataset.episode import StoredEpisode
 from srl_data.dataset.store import DatasetWriter, Source
 
-Renderer = Callable[[range], Iterable[Episode]]
+Renderer = Callable[[range], Iterable[StoredEpisode]]
 
 
 def render_pieces(

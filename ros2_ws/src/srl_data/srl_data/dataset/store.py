@@ -1,40 +1,37 @@
-"""The dataset format on disk: `dataset.json`, and one zip file for each piece of episodes."""
+"""A dataset's folder: `dataset.json`, which lists its sources, and their pieces."""
 
 import hashlib
-import io
 import math
-import zipfile
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import zstandard
-
 from srl_common.config import Config, Stored
 from srl_common.errors import SrlError
-from srl_common.files import atomic_write, refuse_occupied
+from srl_common.files import STAGING, is_occupied, locked, refuse_occupied, replacing
 from srl_common.task import Task
-from srl_data.dataset.episode import Episode
+from srl_data.dataset import pieces
+from srl_data.dataset.episode import StoredEpisode
+from srl_encoder.format_1 import upgrade_task
 
 MANIFEST, CONTACT_SHEET = 'dataset.json', 'contact-sheet.png'
-OWNED = ('piece-*.zip*', CONTACT_SHEET, MANIFEST)
-# Frames compressed together: enough to share their background, few enough to read at random.
-BLOCK_FRAMES = 16
+OWNED = (f'piece-{"[0-9a-f]" * 12}-{"[0-9]" * 6}.zip', CONTACT_SHEET, MANIFEST)
 
 
 class Source(Config):
     """One run of `generate` or one imported recording.
 
-    Sources with the same `key` hold the same throws. `pieces` is None until all are written.
+    Sources with the same `key` hold the same episodes. `pieces` is None until all are written.
     """
 
     key: str
     name: str
     recipe: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
     truth_names: tuple[str, ...] = ()
+    simulated: bool = False
     pieces: int | None = None
 
     def piece_path(self, folder: Path, number: int) -> Path:
@@ -58,9 +55,19 @@ def share_frames(one_key: str, other_key: str) -> bool:
 
 
 class Manifest(Stored):
-    format_version: int = 1
+    format_version: int = 2
     task: Task
     sources: tuple[Source, ...] = ()
+
+    @classmethod
+    def upgrade(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """The pieces of format 1 are read as they are."""
+        for source in values['sources']:
+            source['simulated'] = not source['key'].startswith(('recording ', 'arrays '))
+            if scene := source['recipe'].get('scene'):
+                scene.setdefault('target', 'landing')
+                del scene['window']['crop']
+        return {'task': upgrade_task(values['task']), 'sources': values['sources']}
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -71,35 +78,54 @@ def read_manifest(folder: Path) -> Manifest:
     return Manifest.read(folder / MANIFEST)
 
 
+@contextmanager
+def writing(
+    folder: Path, task: Task, sources: list[Source], append: bool = False, overwrite: bool = False
+) -> Iterator['DatasetWriter']:
+    """One command writes at a time, and a dataset is replaced only by a finished one."""
+    if append and overwrite:
+        raise SrlError('--append keeps the dataset and --overwrite replaces it: give only one')
+    if any(share_frames(one.key, other.key) for one, other in combinations(sources, 2)):
+        raise SrlError('the same episodes are given twice: name each source once')
+    with locked(folder):
+        if not (overwrite and is_occupied(folder)):
+            yield DatasetWriter(folder, task, sources, append)
+            return
+        if not _is_begun(folder / STAGING, task, sources):
+            shutil.rmtree(folder / STAGING, ignore_errors=True)
+        with replacing(folder, OWNED) as staging:
+            yield DatasetWriter(staging, task, sources, append)
+
+
+def _is_begun(folder: Path, task: Task, sources: list[Source]) -> bool:
+    with suppress(SrlError):
+        held = read_manifest(folder)
+        recipes = [[(s.key, s.recipe) for s in each] for each in (held.sources, sources)]
+        return held.task == task and recipes[0] == recipes[1]
+    return False
+
+
 class DatasetWriter:
     """Adds `sources` to a folder, piece by piece. Run again, it finds the pieces already there."""
 
-    def __init__(
-        self,
-        folder: Path,
-        task: Task,
-        sources: list[Source],
-        *,
-        append: bool = False,
-        overwrite: bool = False,
-    ) -> None:
+    def __init__(self, folder: Path, task: Task, sources: list[Source], append: bool) -> None:
         self.folder = folder
-        if overwrite or not (folder / MANIFEST).is_file():
-            refuse_occupied(folder, overwrite, OWNED)
-            self._manifest = Manifest(task=task)
-        else:
+        if (folder / MANIFEST).is_file():
             self._manifest = read_manifest(folder)
+        else:
+            refuse_occupied(folder)
+            self._manifest = Manifest(task=task)
         held = {source.key: source for source in self._manifest.sources}
         new = [source for source in sources if source.key not in held]
-        if any(share_frames(one.key, other.key) for one, other in combinations(sources, 2)):
-            raise SrlError('the same throws are given twice: name each source once')
         changed = self._manifest.task != task or any(
             held[source.key].recipe != source.recipe for source in sources if source.key in held
         )
         changed |= any(share_frames(source.key, key) for source in new for key in held)
         if append and changed:
-            cause = self._manifest.task.differences(task) or 'it holds these throws already'
-            raise SrlError(f'cannot append to {folder} ({cause}): use its settings, and new throws')
+            cause = self._manifest.task.differences(task) or 'it holds these episodes already'
+            raise SrlError(
+                f'cannot append to {folder} ({cause}): use its settings, and new episodes'
+            )
         if changed or (held and new and not append):
             raise SrlError(
                 f'{folder} already holds other results: name another folder, '
@@ -110,45 +136,19 @@ class DatasetWriter:
     def has_piece(self, source: Source, number: int) -> bool:
         return source.piece_path(self.folder, number).is_file()
 
-    def write_piece(self, source: Source, number: int, episodes: Iterable[Episode]) -> None:
-        """Store a piece, holding one episode's frames at a time. Safe in a worker process."""
-        compressor = zstandard.ZstdCompressor(level=3)
-        rows: list[dict[str, Any]] = []
-        path = source.piece_path(self.folder, number)
-        with atomic_write(path) as file, zipfile.ZipFile(file, 'w') as archive:
-            for episode in episodes:
-                count = len(episode.stamps_s)
-                for block, start in enumerate(range(0, count, BLOCK_FRAMES)):
-                    pixels = episode.frames[start : start + BLOCK_FRAMES].tobytes()
-                    # A bare ZipInfo carries no date, so a seed repeats a dataset byte for byte.
-                    member = zipfile.ZipInfo(f'frames/{len(rows)}/{block}.zst')
-                    archive.writestr(member, compressor.compress(pixels))
-                truth = np.zeros((count, 0)) if episode.truth is None else episode.truth
-                rows.append(
-                    {
-                        'number': [episode.number],
-                        'count': [count],
-                        'touchdown_s': [episode.touchdown_s],
-                        'stamps_s': episode.stamps_s.astype(np.float64),
-                        'targets': episode.targets.astype(np.float64),
-                        'labels': episode.labels.astype(np.int8),
-                        'truth': truth.astype(np.float32),
-                    }
-                )
-            for name in rows[0] if rows else ():
-                buffer = io.BytesIO()
-                np.save(buffer, np.concatenate([row[name] for row in rows]))
-                member = zipfile.ZipInfo(f'{name}.npy')
-                archive.writestr(member, buffer.getvalue(), zipfile.ZIP_DEFLATED)
+    def write_piece(self, source: Source, number: int, episodes: Iterable[StoredEpisode]) -> None:
+        """Safe in a worker process."""
+        pieces.write_piece(source.piece_path(self.folder, number), episodes)
 
-    def finish(self, source: Source, pieces: int) -> None:
-        """Record that `source` is whole, in pieces 0 to `pieces` − 1."""
-        done = source.replace(pieces=pieces)
+    def finish(self, source: Source, count: int) -> None:
+        """Record that `source` is whole, in pieces 0 to `count` − 1."""
+        done = source.replace(pieces=count)
         self._save([done if held.key == source.key else held for held in self._manifest.sources])
 
     def _save(self, sources: list[Source]) -> None:
-        self._manifest = self._manifest.replace(sources=tuple(sources))
-        self._manifest.write(self.folder / MANIFEST)
+        if tuple(sources) != self._manifest.sources:
+            self._manifest = self._manifest.replace(sources=tuple(sources))
+            self._manifest.write(self.folder / MANIFEST)
 
 
 def piece_paths(folder: Path, source: Source) -> list[Path]:
@@ -156,29 +156,3 @@ def piece_paths(folder: Path, source: Source) -> list[Path]:
     if source.pieces is not None:
         return [source.piece_path(folder, number) for number in range(source.pieces)]
     return sorted(folder.glob(source.piece_path(folder, 0).name.replace('-000000.', '-*.')))
-
-
-@contextmanager
-def open_piece(path: Path) -> Iterator[zipfile.ZipFile]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            yield archive
-    except (FileNotFoundError, zipfile.BadZipFile, zstandard.ZstdError) as error:
-        raise SrlError(
-            f'{path} is missing or damaged ({error}): delete it, '
-            'and run the command that made the dataset again'
-        ) from None
-
-
-def read_columns(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
-    """Everything in a piece but its frames. Empty if the piece has no episode."""
-    return {
-        name.removesuffix('.npy'): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
-        for name in archive.namelist()
-        if name.endswith('.npy')
-    }
-
-
-def read_block(archive: zipfile.ZipFile, episode: int, block: int, size_px: int) -> np.ndarray:
-    pixels = zstandard.decompress(archive.read(f'frames/{episode}/{block}.zst'))
-    return np.frombuffer(pixels, np.uint8).reshape(-1, size_px, size_px, 3)

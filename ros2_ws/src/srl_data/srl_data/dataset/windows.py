@@ -16,7 +16,7 @@ class Windows:
     """One row for each labelled window, in the order of the frames that end them.
 
     `before`, `after` and `weight` are windows × instants: the frames to blend at each instant.
-    `targets` is zero where none is `present`; `lead_s`, the time to touchdown, is zero if unknown.
+    `targets` and `extras` are zero where no target is `present`.
     """
 
     before: np.ndarray
@@ -24,7 +24,7 @@ class Windows:
     weight: np.ndarray
     episode: np.ndarray
     targets: np.ndarray
-    lead_s: np.ndarray
+    extras: np.ndarray
     present: np.ndarray
     scored: np.ndarray
     trainable: np.ndarray
@@ -74,10 +74,12 @@ def find_windows(dataset: Dataset, window: Window | None = None) -> Windows:
     labels = dataset.labels[np.concatenate([before, after], axis=1)]
     present = (labels >= Label.PRESENT).all(axis=1)
     absent = (labels == Label.ABSENT).any(axis=1)
-    lead_s = dataset.touchdown_s[episode] - dataset.stamps_s[end]
+    readable = np.isfinite(dataset.sensors).all(axis=1)
+    extras = np.where(present[:, None], np.nan_to_num(dataset.extras[end]), 0)
     scored = present
-    if dataset.task.scored_lead_s is not None:
-        miss_s = np.where(present, np.abs(lead_s - dataset.task.scored_lead_s), np.inf)
+    if scored_at := dataset.task.scored_at:
+        times_s = extras[:, dataset.task.extra_names.index(scored_at.extra)]
+        miss_s = np.where(present, np.abs(times_s - scored_at.value_s), np.inf)
         order = np.lexsort([miss_s, episode])
         nearest = order[np.flatnonzero(np.diff(episode[order], prepend=-1))]
         scored = np.zeros_like(present)
@@ -88,8 +90,8 @@ def find_windows(dataset: Dataset, window: Window | None = None) -> Windows:
         weight=table[..., 2].astype(np.float32),
         episode=episode,
         targets=np.where(present[:, None], dataset.targets[end], 0),
-        lead_s=np.where(present, np.nan_to_num(lead_s), 0).astype(np.float32),
+        extras=extras.astype(np.float32),
         present=present,
         scored=scored,
         trainable=dataset.labels[end] != Label.SCORING_ONLY,
-    )[present | absent]
+    )[(present | absent) & (readable[before] & readable[after]).all(axis=1)]

@@ -26,7 +26,7 @@ class Cut:
     stamps_s: np.ndarray
     targets: np.ndarray
     labels: np.ndarray
-    touchdown_s: float = np.nan
+    extras: np.ndarray
 
 
 class Labeller(ABC):

@@ -19,10 +19,10 @@ from tqdm import tqdm
 from srl_common import images
 from srl_common.errors import SrlError
 from srl_common.files import atomic_write
-from srl_data.dataset import store
+from srl_data.dataset import pieces, store
 from srl_data.dataset.contact_sheet import write_contact_sheet
 from srl_data.dataset.dataset import Dataset
-from srl_data.dataset.episode import Episode
+from srl_data.dataset.episode import StoredEpisode
 from srl_data.dataset.windows import find_windows
 from srl_data.importing.labelling import Cut, Labeller
 from srl_data.importing.settings import ImportSettings
@@ -63,14 +63,14 @@ def import_sources(
             if differences := jobs[0].task.differences(job.task):
                 raise SrlError(f'{paths[0]} and {path} cannot share a dataset: {differences}')
         sources = [source for job in jobs for source in job.sources]
-        writer = store.DatasetWriter(out, jobs[0].task, sources, append=append, overwrite=overwrite)
+        writer = files.enter_context(store.writing(out, jobs[0].task, sources, append, overwrite))
         accounts = {str(path): job.write(writer) for path, job in zip(paths, jobs, strict=True)}
     dataset = Dataset(out)
     marks = {job.sources[0].key: job.mark for job in jobs if isinstance(job, _Import)}
     write_contact_sheet(dataset, {source.key for source in sources}, marks)
     windows = find_windows(dataset)
     unscored = len(dataset) - len(np.unique(windows.episode[windows.scored]))
-    if unscored and dataset.task.scored_lead_s is not None:
+    if unscored and dataset.task.scored_at:
         logger.warning('%d episodes have no window to score: see --scored-lead-s.', unscored)
     return {
         'sources': accounts,
@@ -109,7 +109,7 @@ class _Import:
         self._labeller = labeller(recording, settings)
         self._survey = survey = Survey(recording, self._labeller.readers)
         window = settings.window(survey.width, survey.height)
-        self._box = crop_box(survey.width, survey.height, window)
+        self._box = crop_box(survey.width, survey.height, window.cameras[0])
         self.task, self._cuts = self._labeller.cut(survey, window)
         self._left_out = self._labeller.left_out
         if not self._cuts:
@@ -132,9 +132,9 @@ class _Import:
 
     def write(self, writer: store.DatasetWriter) -> dict[str, Any]:
         source, survey = self.sources[0], self._survey
-        pieces = math.ceil(len(self._cuts) / PIECE_EPISODES)
+        count = math.ceil(len(self._cuts) / PIECE_EPISODES)
         numbers = range(len(self._cuts))
-        missing = [piece for piece in range(pieces) if not writer.has_piece(source, piece)]
+        missing = [piece for piece in range(count) if not writer.has_piece(source, piece)]
         todo = {piece: numbers[piece * PIECE_EPISODES :][:PIECE_EPISODES] for piece in missing}
         shots = {
             shot for part in todo.values() for n in part for shot in self._cuts[n].shots.tolist()
@@ -145,12 +145,12 @@ class _Import:
             episodes = (self._episode(number, frames) for number in part)
             writer.write_piece(source, piece, (e for e in episodes if len(e.stamps_s)))
         frames.close()
-        writer.finish(source, pieces)
+        writer.finish(source, count)
 
         kept_episodes = kept_frames = 0
-        for piece in range(pieces):
-            with store.open_piece(source.piece_path(writer.folder, piece)) as archive:
-                counts = store.read_columns(archive).get('count', ())
+        for piece in range(count):
+            with pieces.open_piece(source.piece_path(writer.folder, piece)) as archive:
+                counts = pieces.read_columns(archive).get('count', ())
             kept_episodes, kept_frames = kept_episodes + len(counts), kept_frames + int(sum(counts))
         cut_frames = sum(len(cut.shots) for cut in self._cuts)
         left_out = self._left_out + Counter(
@@ -172,13 +172,13 @@ class _Import:
             'losses': self._recording.losses,
         }
 
-    def _episode(self, number: int, frames: Iterator[np.ndarray | None]) -> Episode:
+    def _episode(self, number: int, frames: Iterator[np.ndarray | None]) -> StoredEpisode:
         cut: Cut = self._cuts[number]
         taken = list(islice(frames, len(cut.shots)))
         whole = np.array([frame is not None for frame in taken])
         pixels = np.array([frame for frame in taken if frame is not None])
         stamps_s, targets, labels = cut.stamps_s[whole], cut.targets[whole], cut.labels[whole]
-        return Episode(number, stamps_s, pixels, targets, labels, cut.touchdown_s)
+        return StoredEpisode(number, stamps_s, [pixels], targets, labels, extras=cut.extras[whole])
 
     def _prepared(self, wanted: set[int]) -> Generator[np.ndarray | None, None, None]:
         """The wanted frames in order, None for a broken one. OpenCV decodes them on all cores."""
@@ -194,6 +194,6 @@ class _Import:
 
     def _prepare(self, image: Any) -> np.ndarray | None:
         try:
-            return prepare_frame(images.decode(image), self.task.window)
+            return prepare_frame(images.decode(image), self.task.window.cameras[0])
         except images.BrokenFrame:
             return None

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from srl_common.config import Config
-from srl_common.task import Crop, Window
+from srl_common.task import Camera, Window
 
 
 def _four_numbers(value: Any) -> Any:
@@ -74,9 +74,6 @@ class ImportSettings(Config):
 
     def window(self, width: int, height: int) -> Window:
         """For a source of this size."""
-        crop = None
-        if self.crop:
-            box = dict(zip(('x', 'y', 'width', 'height'), self.crop, strict=True))
-            crop = Crop.parse(box | {'source_width': width, 'source_height': height}, '--crop')
-        values = {'frames': self.frames, 'gap_s': self.gap_s, 'size_px': self.size, 'crop': crop}
+        camera = Camera.of_source(width, height, self.size, self.crop)
+        values = {'frames': self.frames, 'gap_s': self.gap_s, 'cameras': [camera]}
         return Window.parse(values, 'window')

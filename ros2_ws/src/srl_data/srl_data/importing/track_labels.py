@@ -60,7 +60,7 @@ class TrackLabeller(Labeller):
             self.left_out['frames with no target near their stamp'] += int((~known).sum())
             labels = np.where(known, Label.PRESENT, Label.UNKNOWN)
             cuts += [
-                Cut(shots[part], stamps_s[part], targets[part], labels[part])
+                Cut(shots[part], stamps_s[part], targets[part], labels[part], targets[part, :0])
                 for part in stretches(stamps_s, window)
                 if known[part].any()
             ]
@@ -77,7 +77,8 @@ class TrackLabeller(Labeller):
             names = [ahead(name, ahead_s) for ahead_s in settings.horizons_s for name in names]
             units *= len(settings.horizons_s)
         described = {'unit': settings.unit or '', 'frame_id': settings.frame_id or ''}
-        return Target.parse({'names': names, 'units': units} | described, 'the target')
+        numbers = {'names': names, 'units': units, 'horizon_s': max(settings.horizons_s, default=0)}
+        return Target.parse(numbers | described, 'the target')
 
 
 class ValueLabeller(TrackLabeller):

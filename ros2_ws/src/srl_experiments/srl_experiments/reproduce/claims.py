@@ -1,5 +1,7 @@
 """A verdict on each of the paper's claims, for each preset."""
 
+import math
+
 import numpy as np
 
 from srl_encoder.encoder import Encoder
@@ -7,8 +9,8 @@ from srl_experiments.reproduce import dependence
 from srl_experiments.reproduce.experiments import HARDEST, Experiments, Row
 from srl_experiments.reproduce.lab import TOLERANCE
 from srl_training.evaluation import evaluate
-from srl_training.problem import Problem
-from srl_training.results import SearchResult
+from srl_training.objectives.problem import Problem
+from srl_training.search.results import SearchResult
 
 NEWTONIAN_DIMENSIONS = 6
 # "Far simpler" is read as this many times fewer parameters, at no higher error.
@@ -89,7 +91,7 @@ def _simplicity_claim(
 ) -> Row:
     card = Encoder.load(found.model).card
     window = card.task.window
-    on_pixels = (window.frames * window.size_px**2 * 3 + 1) * found.target_size
+    on_pixels = (window.frames * math.prod(window.cameras[0].shape) + 1) * found.target_size
     ours = next(row['mean (u)'] for row in rows if row['scene'] == HARDEST)
     theirs = next(
         row['mean (u)']

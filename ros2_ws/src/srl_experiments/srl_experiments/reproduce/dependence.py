@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from srl_training.statistics import distances
+from srl_training.objectives.metrics import distances
 
 # Predictions that differ by less than this differ only by rounding.
 ROUNDING = 1e-3

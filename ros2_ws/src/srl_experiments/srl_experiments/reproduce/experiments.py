@@ -9,10 +9,10 @@ import numpy as np
 
 from srl_common.parallel import run_jobs
 from srl_encoder.model import ModelFolder
-from srl_experiments.reproduce.lab import TOLERANCE, Lab, Order
+from srl_experiments.reproduce.lab import TOLERANCE, Lab, PlannedSearch
 from srl_sim.scene import REFERENCE_SCENES
-from srl_training.results import SearchResult
-from srl_training.statistics import summarize
+from srl_training.objectives.metrics import summarize
+from srl_training.search.results import SearchResult
 
 HARDEST = 'distractor'
 # The baselines on raw pixels are slow, so they get the scenes where they do best and worst.
@@ -23,17 +23,17 @@ WIDE = 32
 PLATEAU_EFFORT = 5
 UNSEEN = ('orange ball', 'flights of 1.6 to 2.0 s', 'flights of 2.8 to 3.2 s')
 VARIATIONS = {
-    f'trained on {frames} of the 3 frames': Order(
+    f'trained on {frames} of the 3 frames': PlannedSearch(
         f'fast-frames-{frames}', HARDEST, {'width': 2, 'frames': frames}
     )
     for frames in (1, 2)
 } | {
-    f'trained with a gap of {gap_s} s': Order(
+    f'trained with a gap of {gap_s} s': PlannedSearch(
         f'fast-gap-{gap_s}', f'gap of {gap_s} s', {'width': 2}
     )
     for gap_s in (0.1, 0.5)
 }
-MLP = Order('fast-mlp', HARDEST, {'tolerance': TOLERANCE, 'decoder': 'mlp'})
+MLP = PlannedSearch('fast-mlp', HARDEST, {'tolerance': TOLERANCE, 'decoder': 'mlp'})
 
 Row = dict[str, Any]
 
@@ -64,7 +64,7 @@ class Experiments:
 
     def _train_fast(self) -> None:
         orders = [
-            Order(f'fast-{scene}-{seed}', scene, {'tolerance': TOLERANCE, 'seed': seed})
+            PlannedSearch(f'fast-{scene}-{seed}', scene, {'tolerance': TOLERANCE, 'seed': seed})
             for scene in REFERENCE_SCENES
             for seed in range(self.lab.plan.seeds)
         ]
@@ -80,12 +80,12 @@ class Experiments:
             self._variations[name] = self.lab.search(order), order.scene
         if base.dimension:
             longer = {'width': base.dimension, 'effort': PLATEAU_EFFORT}
-            (plateau,) = self.lab.searches([Order('fast-plateau', HARDEST, longer)])
+            (plateau,) = self.lab.searches([PlannedSearch('fast-plateau', HARDEST, longer)])
             self._plateaus['fast, to a plateau'] = plateau
 
     def _train_paper(self) -> None:
-        def order(name: str, scene: str, **settings: Any) -> Order:
-            return Order(f'paper-{name}', scene, settings | {'preset': 'paper'})
+        def order(name: str, scene: str, **settings: Any) -> PlannedSearch:
+            return PlannedSearch(f'paper-{name}', scene, settings | {'preset': 'paper'})
 
         in_full = self.lab.plan.paper_in_full
         # Any fit meets a tolerance of 100, so training ends at the first check.

@@ -24,9 +24,10 @@ from srl_sim.world import World
 from srl_tasks.catching import closed_loop
 from srl_tasks.catching.generate import film, generate
 from srl_training.evaluation import evaluate
-from srl_training.results import RESULT, SearchFailed, SearchResult
+from srl_training.objectives.metrics import distances
+from srl_training.objectives.problem import Problem
+from srl_training.search.results import RESULT, SearchFailed, SearchResult
 from srl_training.settings import SearchSettings
-from srl_training.statistics import distances
 
 TOLERANCE = 3.0
 TRAIN_SEED, TEST_SEED, CATCH_SEED = 1, 101, 201
@@ -81,7 +82,7 @@ def variant(name: str) -> Scene:
     return scene.replace(**changes[name])
 
 
-class Order(NamedTuple):
+class PlannedSearch(NamedTuple):
     """A search to run. `name` is its folder."""
 
     name: str
@@ -102,24 +103,25 @@ class Lab:
         throws = self.plan.test_throws if scene in REFERENCE_SCENES else self.plan.side_throws
         return self._dataset(scene, 'test', throws, TEST_SEED)
 
-    def searches(self, orders: Sequence[Order], heavy: bool = False) -> list[SearchResult]:
+    def searches(self, orders: Sequence[PlannedSearch], heavy: bool = False) -> list[SearchResult]:
         """Side by side. Their datasets are made first, so that no two jobs write the same one."""
         for order in orders:
             self.train_set(order.scene)
         return run_jobs([partial(self.search, order) for order in orders], 'Searching', heavy)
 
-    def search(self, order: Order) -> SearchResult:
+    def search(self, order: PlannedSearch) -> SearchResult:
         """A search that finds no state is a result too: its `dimension` is None."""
         name, scene, settings = order.name, order.scene, dict(order.settings)
         out = self.folder / 'models' / name
         if not (out / RESULT).is_file():
-            from srl_training.search import search
+            from srl_training.search.run import search
 
             settings['effort'] = settings.get('effort', 1) * self.plan.effort
             dataset = self.train_set(scene)
             logger.info('Searching: %s', name)
+            settings |= self._weights if settings.get('preset') == 'paper' else {}
             with suppress(SearchFailed):
-                search(dataset, out, SearchSettings(**settings, **self._weights))
+                search(dataset, out, SearchSettings(**settings))
         return SearchResult.read(out / RESULT).replace(model=out)
 
     def errors(self, model: SearchResult, scene: str) -> np.ndarray:
@@ -141,8 +143,7 @@ class Lab:
 
             logger.info('Baselines: %s', scene)
             train_set, test_set = self.train_set(scene), self.test_set(scene)
-            windows, scored = find_windows(train_set), find_windows(test_set)
-            windows = windows[windows.trainable & ~train_set.validation[windows.episode]]
+            windows, scored = Problem(train_set, SearchSettings()).train, find_windows(test_set)
             train = train_set, baselines.one_window_each(windows, variant(scene).scored_lead_s)
             test = test_set, scored[scored.scored]
             predictions = {'the centre': np.zeros(2)} | baselines.pixel_predictions(

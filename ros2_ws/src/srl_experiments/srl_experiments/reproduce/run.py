@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from srl_common.files import claim_folder
+from srl_common.files import RECIPE, job_folder
+from srl_data.dataset import store
 from srl_encoder.encoder import Encoder
 from srl_experiments.reproduce import claims
 from srl_experiments.reproduce.experiments import HARDEST, Experiments
@@ -14,13 +15,19 @@ from srl_sim.scene import REFERENCE_SCENES
 from srl_training.evaluation import evaluate
 from srl_training.report import plots
 from srl_training.report.model_report import MAX_WINDOWS, model_sections, probe_section
-from srl_training.report.page import HTML, Section, write_report
+from srl_training.report.page import HTML, JSON, Section, write_report
+from srl_training.search.results import OWNED as MODEL_FILES
 
 OUR_READING = (
     'The paper gives no dimensions, camera or dataset size. EfficientNet-B0, weights shared over '
     'the three frames, fine-tuning, pooling, and six as the dimensions that the equations '
     'of motion need are our reading. The preset "paper" is that reading; "fast" is the small '
     'keypoint network of srl.'
+)
+OWNED = (
+    *(f'data/*-{part}/{name}' for part in ('train', 'test') for name in store.OWNED),
+    *(f'models/{of}-*/{name}' for of in ('fast', 'paper') for name in (RECIPE, *MODEL_FILES)),
+    *('scores/*.json', HTML, JSON),
 )
 
 logger = logging.getLogger(__name__)
@@ -30,8 +37,14 @@ def reproduce(
     out: Path, plan: Plan, presets: Sequence[str], weights: str | None, overwrite: bool
 ) -> dict[str, Any]:
     """Run again, also with more presets, it keeps all that is finished."""
-    owned = ['data/*-train', 'data/*-test', 'models/fast-*', 'models/paper-*', 'scores/*.json']
-    claim_folder(out, plan.model_dump(exclude={'minutes'}), overwrite, [*owned, 'report.*'])
+    recipe = {'plan': plan.model_dump(exclude={'minutes'})}
+    with job_folder(out, recipe, overwrite, OWNED) as folder:
+        return _reproduce(folder, plan, presets, weights) | {'report': str(out / HTML)}
+
+
+def _reproduce(
+    out: Path, plan: Plan, presets: Sequence[str], weights: str | None
+) -> dict[str, Any]:
     minutes = sum(plan.minutes[preset] for preset in presets)
     logger.info('From the start, this takes about %d minutes on two cores. It resumes.', minutes)
     experiments = Experiments(Lab(out, plan, weights), presets)
@@ -39,7 +52,7 @@ def reproduce(
     tests = claims.dependence_rows(experiments)
     verdicts = claims.verdicts(experiments, main, baselines, tests)
     scope = (
-        f'Each scene has {plan.train_throws:,} throws, a fifth of them for validation, and '
+        f'Each scene has {plan.train_throws:,} throws, a fifth of them held out, and '
         f'{plan.test_throws:,} test throws from another seed. An error is the distance from the '
         'prediction to the landing point, 1 s before touchdown, on a field of 20 × 20 u. '
         f'Presets run: {", ".join(presets)}.'
@@ -104,7 +117,7 @@ def reproduce(
             encoder, test_set, evaluation, f'{preset.title()} in {HARDEST}. '
         )
     write_report(out, 'Catching a ball from the smallest state: a reproduction', sections)
-    return {'report': str(out / HTML), 'claims': verdicts, 'results': main}
+    return {'claims': verdicts, 'results': main}
 
 
 def _distributions(experiments: Experiments) -> list[Any]:

@@ -31,7 +31,7 @@ PREVIEW_THROWS = 4
 def preview(scene: Scene, seed: int, out: Path, overwrite: bool) -> dict[str, Any]:
     """The picture has a row for each of a few throws, with frames from release to touchdown."""
     picture, clip = out / 'preview.png', out / 'preview.mp4'
-    claim_folder(out, {'scene': scene.model_dump(), 'seed': seed}, overwrite, [])
+    claim_folder(out, {'scene': scene.model_dump(), 'seed': seed}, overwrite)
     frames: list[np.ndarray] = []
     rows = []
     with World(scene) as world:

@@ -17,7 +17,7 @@ from srl_sim.scene import Scene
 from srl_sim.simulation import Simulation
 from srl_sim.world import World
 from srl_tasks.catching.pairing import check_model, limits_for
-from srl_training.statistics import summarize
+from srl_training.objectives.metrics import summarize
 
 Driver = Literal['model', 'true_landing_point', 'standing_still']
 Watcher = Callable[[np.ndarray, np.ndarray | None], None]

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from srl_data.dataset.episode import Episode, Label
+from srl_data.dataset.episode import Label, StoredEpisode
 from srl_data.dataset.rendering import render_pieces
-from srl_data.dataset.store import DatasetWriter, Source
+from srl_data.dataset.store import Source, writing
 from srl_sim.camera import Pinhole
 from srl_sim.robot import Base, Wanderer
 from srl_sim.scene import PATH_S, Scene
 from srl_sim.simulation import Timeline
 from srl_sim.throws import Flight, Stream, Throw, draw_flight, draw_throw, throw_rng
 from srl_sim.world import World
+from srl_tasks.catching.task import scene_task
 
 PIECE_THROWS = 100
 TRUTH_NAMES = (
@@ -41,9 +42,10 @@ def generate(
         name=f'{scene.name}, seed {seed}',
         recipe={'scene': scene.model_dump(mode='json'), 'seed': seed, 'throws': throws},
         truth_names=tuple(name.format(scene.unit) for name in TRUTH_NAMES),
+        simulated=True,
     )
-    writer = DatasetWriter(out, scene.task, [source], append=append, overwrite=overwrite)
-    render_pieces(writer, source, partial(_render_throws, scene, seed), throws, PIECE_THROWS)
+    with writing(out, scene_task(scene), [source], append, overwrite) as writer:
+        render_pieces(writer, source, partial(_render_throws, scene, seed), throws, PIECE_THROWS)
 
 
 def share_out_of_view(scene: Scene) -> float:
@@ -54,7 +56,7 @@ def share_out_of_view(scene: Scene) -> float:
     return 1 - float(Pinhole(scene).sees(np.array(paths)).all(axis=1).mean())
 
 
-def render_throw(world: World, seed: int, number: int) -> Episode:
+def render_throw(world: World, seed: int, number: int) -> StoredEpisode:
     """A run of frames one gap apart at a random phase, and the scored window if there is one."""
     scene, window = world.scene, world.scene.window
     rng = throw_rng(seed, Stream.DATASET, number)
@@ -64,6 +66,8 @@ def render_throw(world: World, seed: int, number: int) -> Episode:
     run_s = _draw_run(scene, end_s, rng)
     scored_frames = window.frames if scene.target == 'landing' else 0
     scored_s = touchdown_s - scene.scored_lead_s - window.gap_s * np.arange(scored_frames)
+    # Rounding must not put a frame that falls on the release before it, where there is no ball.
+    scored_s = np.where(scored_s < 1e-6, 0, scored_s)
     # Frames of the two sets stay a millisecond apart, so that neither is taken for the other.
     if (np.abs(run_s[:, None] - scored_s) < 1e-3).any():
         run_s += 2e-3
@@ -72,8 +76,9 @@ def render_throw(world: World, seed: int, number: int) -> Episode:
     labels[np.isin(stamps_s, scored_s)] = Label.SCORING_ONLY
     frames, truth = zip(*film(world, throw, stamps_s, rng), strict=True)
     targets = np.array([_target(scene, throw.flight, stamp_s) for stamp_s in stamps_s])
-    return Episode(
-        number, stamps_s, np.array(frames), targets, labels, touchdown_s, np.array(truth)
+    leads_s = touchdown_s - stamps_s[:, None] if scored_frames else None
+    return StoredEpisode(
+        number, stamps_s, [np.array(frames)], targets, labels, extras=leads_s, truth=np.array(truth)
     )
 
 
@@ -123,6 +128,6 @@ def _draw_run(scene: Scene, end_s: float, rng: np.random.Generator) -> np.ndarra
     return run_s + rng.uniform(earliest_s, latest_s)
 
 
-def _render_throws(scene: Scene, seed: int, numbers: range) -> Iterator[Episode]:
+def _render_throws(scene: Scene, seed: int, numbers: range) -> Iterator[StoredEpisode]:
     with World(scene) as world:
         yield from (render_throw(world, seed, number) for number in numbers)

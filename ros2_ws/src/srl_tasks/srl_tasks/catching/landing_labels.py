@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from srl_common.errors import SrlError
-from srl_common.task import Task, Window, landing_task
+from srl_common.task import Task, Window
 from srl_data.dataset.episode import Label
 from srl_data.importing.labelling import Cut, Labeller
 from srl_data.importing.settings import ImportSettings
@@ -18,6 +18,7 @@ from srl_data.sources.recordings import BagRecording, Recording
 from srl_encoder.window import locate
 from srl_tasks.catching.label_file import LabelFile
 from srl_tasks.catching.mocap import Toss, cut_throws
+from srl_tasks.catching.task import landing_task
 
 # Frames this long before a release and after a touchdown are kept, as examples of no flight.
 MARGIN_S = 1.0
@@ -152,7 +153,7 @@ class LandingLabeller(Labeller):
                 continue
             labels = np.where(flying, Label.PRESENT, Label.ABSENT)
             targets = np.tile([toss.x, toss.y], (len(times_s), 1))
-            cuts.append(Cut(shots[part], times_s, targets, labels, end_s))
+            cuts.append(Cut(shots[part], times_s, targets, labels, end_s - times_s[:, None]))
         return cuts
 
     def _unusable(self, flight_s: list[float], window: Window) -> str | None:
@@ -168,7 +169,10 @@ class LandingLabeller(Labeller):
         for number, run in enumerate(cuts):
             stamps_s, positions = survey.series[topic].during(number)
             for cut in run if len(stamps_s) else ():
-                places = [np.interp(cut.touchdown_s, stamps_s, axis) for axis in positions.T[:2]]
+                places = [
+                    np.interp(cut.stamps_s[0] + cut.extras[0, 0], stamps_s, axis)
+                    for axis in positions.T[:2]
+                ]
                 if np.isfinite(places).all():
                     robots.append(places)
                     landings.append(cut.targets[0])
@@ -192,7 +196,7 @@ def _chasing(robots: np.ndarray, landings: np.ndarray) -> float:
     misses = landings - inputs @ np.linalg.lstsq(inputs, landings, rcond=None)[0]
     explained = 1 - misses.var(axis=0).sum() / variance
     # The share that chance explains follows a beta distribution.
-    significant = count > 4 and special.betaincc(2, count - 3, explained) < 1e-3
+    significant = count > 4 and special.betainc(count - 3, 2, 1 - explained) < 1e-3
     return explained if significant and explained > 0.1 else 0.0
 
 

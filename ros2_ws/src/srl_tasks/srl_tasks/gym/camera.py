@@ -3,8 +3,10 @@
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from srl_common.errors import SrlError
+from srl_encoder.frames import check_frame
 
 DEFAULT_RATE_HZ = 30
 
@@ -16,8 +18,21 @@ def step_s(env: gymnasium.Env[Any, Any]) -> float:
 
 def require_pictures(env: gymnasium.Env[Any, Any]) -> None:
     if env.render_mode != 'rgb_array' or 'rgb_array' not in env.metadata.get('render_modes', ()):
-        name = env.spec.id if env.spec else type(env.unwrapped).__name__
-        raise SrlError(f"{name} gives no pictures: it must be made with render_mode='rgb_array'")
+        raise SrlError(
+            f"{_name(env)} gives no pictures: it must be made with render_mode='rgb_array'"
+        )
+
+
+def picture_of(env: gymnasium.Env[Any, Any]) -> np.ndarray:
+    picture: Any = env.render()
+    if picture is None:
+        raise SrlError(f'{_name(env)} gives no pictures: its render() returns None')
+    check_frame(rgb := np.asarray(picture))
+    return rgb
+
+
+def _name(env: gymnasium.Env[Any, Any]) -> str:
+    return env.spec.id if env.spec else type(env.unwrapped).__name__
 
 
 def check_gap(gap_s: float, env: gymnasium.Env[Any, Any]) -> None:

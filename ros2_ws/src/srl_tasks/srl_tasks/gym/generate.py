@@ -10,14 +10,15 @@ import gymnasium
 import numpy as np
 
 from srl_common.errors import SrlError
-from srl_common.task import MAX_TARGET_SIZE, Crop, Target, Task, Window
-from srl_data.dataset.episode import Episode, Label
+from srl_common.task import MAX_TARGET_SIZE, Camera, Target, Task, Window
+from srl_data.dataset.episode import Label, StoredEpisode
 from srl_data.dataset.rendering import render_pieces
-from srl_data.dataset.store import DatasetWriter, Source
+from srl_data.dataset.store import Source, writing
 from srl_encoder.frames import prepare_frame
-from srl_tasks.gym.camera import check_gap, require_pictures, step_s
+from srl_tasks.gym.camera import check_gap, picture_of, require_pictures, step_s
 
 PIECE_EPISODES = 20
+SIZE_PX = 128
 # Each episode repeats its last action with a probability of its own, up to this. Fresh actions at
 # every step cancel out, and would leave a car or an arm near where it started.
 MAX_STICKINESS = 0.95
@@ -37,9 +38,10 @@ def generate(
     """Record random actions. Unless `window` says otherwise, its frames are one step apart."""
     with _make(name) as env:
         env.reset(seed=seed)
-        height, width = np.asarray(env.render()).shape[:2]
-        whole = Crop(x=0, y=0, width=width, height=height, source_width=width, source_height=height)
-        shape = Window.parse({'gap_s': step_s(env), 'crop': whole} | window, 'window')
+        height, width = picture_of(env).shape[:2]
+        timing: dict[str, Any] = {'gap_s': step_s(env)} | window
+        camera = Camera.of_source(width, height, timing.pop('size_px', SIZE_PX))
+        shape = Window.parse(timing | {'cameras': [camera]}, 'window')
         check_gap(shape.gap_s, env)
         # Whole steps exactly, since a gap typed to a few digits would drift off the frames.
         shape = shape.replace(gap_s=round(shape.gap_s / step_s(env)) * step_s(env))
@@ -53,10 +55,11 @@ def generate(
         key=f'{name}, seed {seed}',
         name=f'{name}, seed {seed}',
         recipe={'episodes': episodes, 'steps': steps},
+        simulated=True,
     )
-    writer = DatasetWriter(out, task, [source], append=append, overwrite=overwrite)
     render = partial(_record, name, target, size, shape, steps, seed)
-    render_pieces(writer, source, render, episodes, PIECE_EPISODES)
+    with writing(out, task, [source], append, overwrite) as writer:
+        render_pieces(writer, source, render, episodes, PIECE_EPISODES)
 
 
 def _make(name: str) -> gymnasium.Env[Any, Any]:
@@ -72,18 +75,18 @@ def _make(name: str) -> gymnasium.Env[Any, Any]:
 
 def _record(
     name: str, target: str, size: int, window: Window, steps: int, seed: int, numbers: range
-) -> Iterator[Episode]:
+) -> Iterator[StoredEpisode]:
     with _make(name) as env:
         for number in numbers:
             rng = np.random.default_rng([seed, number])
             env.action_space.seed(int(rng.integers(2**31)))
             observation, info = env.reset(seed=int(rng.integers(2**31)))
             stickiness, action = rng.uniform(0, MAX_STICKINESS), env.action_space.sample()
-            frames = [prepare_frame(np.asarray(env.render()), window).copy()]
+            frames = [prepare_frame(picture_of(env), window.cameras[0]).copy()]
             rows = [_numbers(target, env, observation, np.nan, info, size)]
             for _ in range(steps):
                 observation, reward, terminated, truncated, info = env.step(action)
-                frames.append(prepare_frame(np.asarray(env.render()), window).copy())
+                frames.append(prepare_frame(picture_of(env), window.cameras[0]).copy())
                 rows.append(_numbers(target, env, observation, reward, info, size))
                 if terminated or truncated:
                     break
@@ -91,7 +94,7 @@ def _record(
             targets = np.array(rows)
             labels = np.where(np.isfinite(targets).all(axis=1), Label.PRESENT, Label.UNKNOWN)
             stamps_s = np.arange(len(frames)) * step_s(env)
-            yield Episode(number, stamps_s, np.array(frames), targets, labels)
+            yield StoredEpisode(number, stamps_s, [np.array(frames)], targets, labels)
 
 
 def _numbers(

@@ -10,7 +10,7 @@ from gymnasium.spaces import Box, flatdim, flatten
 
 from srl_common.errors import SrlError
 from srl_encoder.encoder import Encoder
-from srl_tasks.gym.camera import check_gap, require_pictures, step_s
+from srl_tasks.gym.camera import check_gap, picture_of, require_pictures, step_s
 
 
 class LearnedState(
@@ -50,7 +50,7 @@ class LearnedState(
         return super().reset(seed=seed, options=options)
 
     def observation(self, observation: Any) -> np.ndarray:
-        estimate = self.encoder.push(np.asarray(self.env.render()), self._steps * step_s(self.env))
+        estimate = self.encoder.push(picture_of(self.env), self._steps * step_s(self.env))
         self._steps += 1
         state = [*estimate.latent, 1] if estimate else [0] * (self.encoder.card.dimension + 1)
         kept: list[Any] = [flatten(space, observation[key]) for key, space in self._kept.items()]

@@ -2,18 +2,18 @@
 
 import itertools
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from srl_data.dataset.dataset import Dataset
 from srl_encoder.encoder import Encoder
-from srl_encoder.model import Estimate
-from srl_training.evaluation import Evaluation, evaluate
+from srl_training.evaluation import Evaluation, evaluate, moments
 from srl_training.report import plots
 from srl_training.report.page import Section, write_report
-from srl_training.results import SearchResult
+from srl_training.search.results import SearchResult
 
-# Beside the scored windows, a report looks at about this many from all over the flight.
+# Beside the scored windows, a report looks at about this many from all over the episodes.
 MAX_WINDOWS = 4000
 BORDER = [(0, 0), (1, 1), (0, 0)]
 EXAMPLES, COVER_CELLS, MAX_QUANTITIES = 4, 16, 12
@@ -24,28 +24,27 @@ def write_model_report(dataset: Dataset, result: SearchResult) -> None:
     evaluation = evaluate(encoder, dataset, others=MAX_WINDOWS)
     summary = evaluation.summary(result.tolerance)
     sources = '; '.join(source.name for source in dataset.sources)
-    errors = {
-        'validation': {str(result.settings.preset): evaluation.errors[evaluation.windows.scored]}
-    }
+    errors = {'validation and test': {result.trunk: evaluation.errors[evaluation.windows.scored]}}
     sections = [
         Section(
             'Result',
-            [
-                f'The smallest state within the tolerance has {result.dimension} numbers. The '
-                f'search took {result.seconds:.0f} s on {len(dataset)} episodes of: {sources}.',
-                *result.notes,
-                'The errors below are those of the validation episodes, which the search decided '
-                'on. For an unbiased figure, run srl evaluate on new data.',
-            ],
-            [{key.replace('_', ' '): value for key, value in summary.items()}],
-            [plots.error_distributions(errors, result.tolerance, result.unit)],
+            [*result.headline, *result.notes, f'The data: {len(dataset)} episodes of {sources}.'],
         ),
         Section(
-            'The error of each number',
-            ['Root mean square, in its own unit.'],
-            [{'number': label, 'error': error} for label, error in evaluation.rms().items()],
+            'Each number on the test part',
+            [
+                'Nothing was decided on this part. Errors are root mean squares in the '
+                "number's own unit; the constant is the mean of the training labels."
+            ],
+            result.number_rows(),
         ),
-        probe_section({result.settings.preset: result}),
+        Section(
+            'The held-out episodes',
+            ['This and all below is of the validation and test parts together.'],
+            [{key.replace('_', ' '): value for key, value in summary.items() if value is not None}],
+            [plots.error_distributions(errors, result.tolerance, result.unit)],
+        ),
+        probe_section({result.trunk: result}),
         *model_sections(encoder, dataset, evaluation),
     ]
     write_report(result.model, 'The smallest state', sections)
@@ -55,13 +54,13 @@ def probe_section(results: dict[str, SearchResult]) -> Section:
     rows = [
         {'search': name, 'width': probe.width}
         | probe.errors
-        | {'bound': probe.bound, 'passes': probe.passed, 'fits': probe.attempts}
+        | {'bound': probe.bound, 'R²': probe.r2, 'passes': probe.passed, 'fits': probe.attempts}
         | {'seconds': probe.seconds}
         for name, result in results.items()
         for probe in result.probes
     ]
     text = (
-        'Every probe, in the order it ran. It passes when its bound is within the tolerance. '
+        'Every probe, in the order it ran. The figures are those of the validation part. '
         'More than one fit means that a failed one was restarted.'
     )
     return Section('Error against width', [text], rows, [plots.bisection_paths(results)])
@@ -71,7 +70,7 @@ def model_sections(
     encoder: Encoder, dataset: Dataset, evaluation: Evaluation, prefix: str = ''
 ) -> list[Section]:
     sections = [
-        *([_flight_section(encoder, evaluation)] if encoder.card.task.target.landing else []),
+        *([_timing_section(encoder, evaluation)] if encoder.card.task.scored_at else []),
         _state_section(dataset, evaluation),
         _attention_section(encoder, dataset, evaluation),
         _worst_section(dataset, evaluation),
@@ -84,27 +83,30 @@ def model_sections(
     return [replace(section, title=prefix + section.title) for section in sections]
 
 
-def _flight_section(encoder: Encoder, evaluation: Evaluation) -> Section:
-    windows, errors = evaluation.windows, evaluation.errors
-    flying = windows.present & windows.trainable
-    if not flying.any():
-        flying = windows.present
-    bins = np.floor(windows.lead_s / windows.lead_s.max() * 9.999)
-    groups = [flying & (bins == index) for index in np.unique(bins[flying])]
-    by_lead = {
-        'lead_s': [float(windows.lead_s[group].mean()) for group in groups],
+def _timing_section(encoder: Encoder, evaluation: Evaluation) -> Section:
+    windows, errors, task = evaluation.windows, evaluation.errors, encoder.card.task
+    usual = windows.present & windows.trainable
+    if not usual.any():
+        usual = windows.present
+    times_s = windows.extras[:, 0]
+    bins = np.floor(times_s / times_s.max() * 9.999)
+    groups = [usual & (bins == index) for index in np.unique(bins[usual])]
+    by_time = {
+        task.extra_names[0]: [float(times_s[group].mean()) for group in groups],
         'mean': [float(errors[group].mean()) for group in groups],
         'p95': [float(np.percentile(errors[group], 95)) for group in groups],
     }
-    text = [
-        f'{1 - evaluation.published[flying].mean():.1%} of the windows in flight get no prediction.'
-    ]
+    withheld = 1 - evaluation.published[usual].mean()
+    text = f'{withheld:.1%} of the windows with a target get no estimate.'
     if not windows.present.all():
-        stray = evaluation.published[~windows.present].mean()
-        text[0] += f' {stray:.1%} of those that show no whole flight get one.'
-    landings, errors = windows.targets[windows.scored, :2], errors[windows.scored]
-    figure = plots.errors_by_lead_and_place(by_lead, landings, errors, encoder.card.task.target)
-    return Section('When and where the errors fall', text, figures=[figure], data=by_lead)
+        text += (
+            f' {evaluation.published[~windows.present].mean():.1%} of those without one get one.'
+        )
+    places, errors = windows.targets[windows.scored, :2], errors[windows.scored]
+    figure = plots.errors_by_time_and_place(
+        by_time, places, errors, task.target.labels, encoder.card.error_unit
+    )
+    return Section('When and where the errors fall', [text], figures=[figure], data=by_time)
 
 
 def _state_section(dataset: Dataset, evaluation: Evaluation) -> Section:
@@ -113,8 +115,7 @@ def _state_section(dataset: Dataset, evaluation: Evaluation) -> Section:
         f'target {label}': values
         for label, values in zip(task.target.labels, windows.targets.T, strict=True)
     }
-    if task.scored_lead_s is not None:
-        quantities['time to touchdown (s)'] = windows.lead_s
+    quantities |= zip(task.extra_names, windows.extras.T, strict=True)
     for name, values in dataset.truth.items():
         quantities[name] = values[windows.end]
     states = evaluation.estimate.latent[windows.present]
@@ -135,28 +136,33 @@ def _state_section(dataset: Dataset, evaluation: Evaluation) -> Section:
 
 
 def _attention_section(encoder: Encoder, dataset: Dataset, evaluation: Evaluation) -> Section:
-    scored = np.flatnonzero(evaluation.windows.scored)
-    rows = scored[np.linspace(0, len(scored) - 1, EXAMPLES).astype(int)]
-    windows = [_frames_of(dataset, evaluation, row) for row in rows]
-    titles = [f'episode {evaluation.windows.episode[row]}' for row in rows]
-    heat = [_sensitivity(encoder, frames) for frames in windows]
+    scored, cameras = np.flatnonzero(evaluation.windows.scored), encoder.card.task.window.cameras
+    pictures, titles, heat = [], [], []
+    for index, camera in enumerate(cameras):
+        for row in scored[np.linspace(0, len(scored) - 1, EXAMPLES).astype(int)]:
+            window = _window_of(dataset, evaluation, row)
+            pictures.append(window[-1][0][index])
+            name = f', {camera.name}' * (len(cameras) > 1)
+            titles.append(f'episode {evaluation.windows.episode[row]}{name}')
+            heat.append(_sensitivity(encoder, window, index))
     text = "A window's last frame, bright where covering it up moves the prediction."
-    figure = plots.pictures([frames[-1] for frames in windows], titles, EXAMPLES, heat)
+    figure = plots.pictures(pictures, titles, EXAMPLES, heat)
     return Section('Where the network looks', [text], figures=[figure])
 
 
-def _sensitivity(encoder: Encoder, frames: np.ndarray) -> np.ndarray:
-    earlier = [encoder.trunk(frame) for frame in frames[:-1]]
+def _sensitivity(encoder: Encoder, window: list[Any], camera: int) -> np.ndarray:
+    earlier, (frames, readings) = [encoder.encode(*moment) for moment in window[:-1]], window[-1]
 
     def predict(last: np.ndarray) -> np.ndarray:
-        output = encoder.head(np.array([*earlier, encoder.trunk(last)]))
-        return Estimate.of(output, encoder.card.task).prediction
+        features = encoder.encode([*frames[:camera], last, *frames[camera + 1 :]], readings)
+        return encoder.head(np.array([*earlier, features]))['prediction'] / encoder.error_scales
 
-    plain, color = predict(frames[-1]), np.median(frames[-1], axis=(0, 1))
-    edges = np.linspace(0, len(frames[-1]), COVER_CELLS + 1).astype(int)
+    frame = frames[camera]
+    plain, color = predict(frame), np.median(frame, axis=(0, 1))
+    edges = (np.linspace(0, side, COVER_CELLS + 1).astype(int) for side in frame.shape[:2])
     shifts = []
-    for rows, columns in itertools.product(itertools.pairwise(edges), repeat=2):
-        covered = frames[-1].copy()
+    for rows, columns in itertools.product(*map(itertools.pairwise, edges)):
+        covered = frame.copy()
         covered[slice(*rows), slice(*columns)] = color
         shifts.append(np.linalg.norm(predict(covered) - plain))
     return np.reshape(shifts, (COVER_CELLS, COVER_CELLS))
@@ -164,11 +170,11 @@ def _sensitivity(encoder: Encoder, frames: np.ndarray) -> np.ndarray:
 
 def _worst_section(dataset: Dataset, evaluation: Evaluation) -> Section:
     windows, errors = evaluation.windows, evaluation.errors
-    unit = evaluation.card.task.target.error_unit
+    unit = evaluation.encoder.card.error_unit
     ranked = np.argsort(-np.where(windows.scored, errors, -1))[: windows.scored.sum()]
     rows = ranked[np.sort(np.unique(windows.episode[ranked], return_index=True)[1])][:EXAMPLES]
     strips = [
-        np.hstack([np.pad(frame, BORDER) for frame in _frames_of(dataset, evaluation, row)])
+        np.hstack([np.pad(frames[0], BORDER) for frames, _ in _window_of(dataset, evaluation, row)])
         for row in rows
     ]
     titles = [
@@ -180,5 +186,5 @@ def _worst_section(dataset: Dataset, evaluation: Evaluation) -> Section:
     return Section('The worst episodes', [text], figures=[plots.pictures(strips, titles, 2)])
 
 
-def _frames_of(dataset: Dataset, evaluation: Evaluation, row: int) -> np.ndarray:
-    return dataset.frames(evaluation.windows.after[row])
+def _window_of(dataset: Dataset, evaluation: Evaluation, row: int) -> list[Any]:
+    return list(moments(evaluation.encoder, dataset, evaluation.windows.after[row]))

@@ -9,7 +9,6 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from srl_common import task
-from srl_training.results import SearchResult
 
 LINE = {'color': 'crimson', 'linestyle': '--', 'linewidth': 1}
 
@@ -44,26 +43,27 @@ def _logarithmic(axis: Any) -> None:
 
 
 def error_distributions(
-    panels: Mapping[str, Mapping[str, np.ndarray]], threshold: float, unit: str
+    panels: Mapping[str, Mapping[str, np.ndarray]], threshold: float | None, unit: str
 ) -> Plot:
-    """A panel for each scene, with a histogram for each method."""
+    """A panel for each dataset, with a histogram for each method."""
     columns = min(len(panels), 2)
     figure, axes = _grid(columns, -(-len(panels) // columns))
     everything = np.concatenate([errors for panel in panels.values() for errors in panel.values()])
-    high = max(everything.max(), threshold) * 1.2
+    high = max(everything.max(), threshold or 1e-30) * 1.2
     low = max(np.percentile(everything, 0.5), high * 1e-4)
     for ax, (title, panel) in zip(axes, panels.items(), strict=False):
         for name, errors in panel.items():
             ax.hist(np.maximum(errors, low), np.geomspace(low, high, 50), alpha=0.6, label=name)
-        ax.axvline(threshold, label=plain(f'{threshold:.3g} {unit}'), **LINE)
+        if threshold:
+            ax.axvline(threshold, label=plain(f'{threshold:.3g} {unit}'), **LINE)
         ax.set(xscale='log', xlabel=with_unit('error', unit), ylabel='windows', title=plain(title))
         _logarithmic(ax.xaxis)
         ax.legend()
     return figure
 
 
-def bisection_paths(results: Mapping[str, SearchResult]) -> Plot:
-    """Error against width. The numbers give the order of the probes."""
+def bisection_paths(results: Mapping[str, Any]) -> Plot:
+    """Error against width for each search's result. The numbers give the order of the probes."""
     figure, axes = _grid(len(results))
     for ax, (title, result) in zip(axes, results.items(), strict=True):
         widths, bounds = zip(*((probe.width, probe.bound) for probe in result.probes), strict=True)
@@ -71,7 +71,8 @@ def bisection_paths(results: Mapping[str, SearchResult]) -> Plot:
         ax.plot(widths, [probe.errors['mean'] for probe in result.probes], 's', label='mean')
         for order, point in enumerate(zip(widths, bounds, strict=True), 1):
             ax.annotate(str(order), point, xytext=(4, 6), textcoords='offset points')
-        ax.axhline(result.tolerance, label='tolerance', **LINE)
+        if result.tolerance:
+            ax.axhline(result.tolerance, label='tolerance', **LINE)
         ax.set(
             xscale='log', yscale='log', title=plain(title), xlabel='width of the state (numbers)'
         )
@@ -84,22 +85,24 @@ def bisection_paths(results: Mapping[str, SearchResult]) -> Plot:
     return figure
 
 
-def errors_by_lead_and_place(
-    by_lead: Mapping[str, Sequence[float]],
-    landings: np.ndarray,
+def errors_by_time_and_place(
+    by_time: Mapping[str, Sequence[float]],
+    places: np.ndarray,
     errors: np.ndarray,
-    target: task.Target,
+    labels: Sequence[str],
+    unit: str,
 ) -> Plot:
+    """The first of `by_time` is the time. `places` are the targets' first two numbers."""
     figure, (left, right) = _grid(2, size=(5.2, 4))
-    unit, (x, y) = target.error_unit, (plain(f'landing {label}') for label in target.labels[:2])
-    for name in ('mean', 'p95'):
-        left.plot(by_lead['lead_s'], by_lead[name], 'o-', label=name)
-    left.set(xlabel='time to touchdown (s)', ylabel=with_unit('error', unit), ylim=(0, None))
+    (time_name, times_s), *curves = by_time.items()
+    for name, values in curves:
+        left.plot(times_s, values, 'o-', label=name)
+    left.set(xlabel=plain(time_name), ylabel=with_unit('error', unit), ylim=(0, None))
     left.invert_xaxis()
     left.legend()
     order = np.argsort(errors)
-    dots = right.scatter(*landings[order].T, c=errors[order], s=12, vmax=np.percentile(errors, 99))
-    right.set(xlabel=x, ylabel=y, aspect=1)
+    dots = right.scatter(*places[order].T, c=errors[order], s=12, vmax=np.percentile(errors, 99))
+    right.set(xlabel=plain(labels[0]), ylabel=plain(labels[1]), aspect=1)
     figure.colorbar(dots, label=with_unit('error', unit), extend='max')
     return figure
 

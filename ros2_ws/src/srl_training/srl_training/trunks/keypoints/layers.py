@@ -1,14 +1,15 @@
-"""The fast trunk: find a few keypoints at half resolution, then measure each in a small patch."""
+"""The layers that find a few keypoints at half resolution, then measure each in a small patch."""
 
 from typing import Any
 
 import numpy as np
 
+from srl_common.task import Camera
 from srl_training.framework import keras, tf
-from srl_training.head import mlp, through
+from srl_training.network.head import mlp, through
 
 PATCH_PX = 12
-GAUGE_CHANNELS, DEEP_GAUGE_CHANNELS = 12, 24
+PATCH_CHANNELS, DEEP_PATCH_CHANNELS = 12, 24
 # Heat-map logits are multiplied by this, so that a small object can outweigh its background.
 SHARPNESS = 8.0
 ROUGH_FEATURES, EXACT_FEATURES = 6, 3
@@ -22,10 +23,12 @@ class Detector(keras.layers.Layer):
 
     def __init__(self, channels: int, maps: int, deep: bool = False) -> None:
         super().__init__()
-        self.kernel = self.add_weight((3, 3, 3, channels), 'he_normal')
-        self.bias = self.add_weight((channels,), 'zeros')
-        self.mix = self.add_weight((channels, maps), keras.initializers.RandomNormal(0, 0.03))
-        self.offset = self.add_weight((maps,), 'zeros')
+        self.kernel = self.add_weight((3, 3, 3, channels), 'he_normal', name='filter')
+        self.bias = self.add_weight((channels,), 'zeros', name='threshold')
+        self.mix = self.add_weight(
+            (channels, maps), keras.initializers.RandomNormal(0, 0.03), name='mix'
+        )
+        self.offset = self.add_weight((maps,), 'zeros', name='offset')
         self.branch = mlp(channels, 1, maps, 'relu') if deep else []
         through(self.branch, tf.zeros((1, channels)))
         self.built = True
@@ -53,14 +56,17 @@ class Detector(keras.layers.Layer):
 
 
 class Locator(keras.layers.Layer):
-    """Soft-argmax keypoints on half-size frames. Positions run from −1 to 1 across the frame."""
+    """Soft-argmax keypoints on half-size frames. Positions run from −1 to 1 across the
+    shorter side, so the weights serve frames of any shape.
+    """
 
-    def __init__(self, keypoints: int, size_px: int) -> None:
+    def __init__(self, keypoints: int, camera: Camera) -> None:
         super().__init__()
         self.detector = Detector(6 * keypoints + 4, keypoints)
-        self.size_px = size_px
-        self.cells = size_px // 2 - 2
-        self._powers = _grid_powers(self.cells, 4 / size_px)
+        self.width_px, self.height_px = camera.width_px, camera.height_px
+        self.size_px = min(self.width_px, self.height_px)
+        self.columns = self.width_px // 2 - 2
+        self._powers = _grid_powers(self.height_px // 2 - 2, self.columns, 4 / self.size_px)
         self.built = True
 
     def heat(self, halved: Any) -> Any:
@@ -101,10 +107,10 @@ class KeypointTrunk(keras.layers.Layer):
         self.locator = locator
         self._compact = tuple(np.flatnonzero(compact).tolist())
         self._wide = tuple(np.flatnonzero(np.logical_not(compact)).tolist())
-        channels = DEEP_GAUGE_CHANNELS if deep else GAUGE_CHANNELS
-        self.gauges = [Detector(channels, 1, deep) for _ in self._compact]
+        channels = DEEP_PATCH_CHANNELS if deep else PATCH_CHANNELS
+        self.patch_detectors = [Detector(channels, 1, deep) for _ in self._compact]
         self.features = len(self._compact) * EXACT_FEATURES + len(self._wide) * ROUGH_FEATURES
-        self._powers = _grid_powers(PATCH_PX, 2 / locator.size_px)[:, :3]
+        self._powers = _grid_powers(PATCH_PX, PATCH_PX, 2 / locator.size_px)[:, :3]
         self.built = True
 
     @property
@@ -116,7 +122,7 @@ class KeypointTrunk(keras.layers.Layer):
         """The windows as they would be with the compact keypoints partly covered in one frame."""
         hidden, count = window_features.copy(), len(window_features)
         rows, instants = np.arange(count), rng.integers(hidden.shape[1], size=count)
-        for column in self.keypoint_columns[: len(self.gauges)]:
+        for column in self.keypoint_columns[: len(self.patch_detectors)]:
             left = rng.uniform(0.15, 0.9, (count, 1))
             radius = hidden[rows, instants, column + 2, None] / self.locator.size_px
             shift = rng.normal(size=(count, 2)) * radius * (1 - left)
@@ -126,29 +132,31 @@ class KeypointTrunk(keras.layers.Layer):
 
     def cut(self, frames: Any) -> list[Any]:
         """A patch and its centre for each compact keypoint, then a description of each wide one."""
-        size_px, cells, side = self.locator.size_px, self.locator.cells, PATCH_PX + 2
+        locator, side = self.locator, PATCH_PX + 2
+        width, height, columns = locator.width_px, locator.height_px, locator.columns
         pixels = tf.cast(frames, tf.float32)
         heat = self.locator.heat(tf.nn.avg_pool2d(pixels, 2, 2, 'VALID'))
-        within = (np.arange(side)[:, None] * size_px + np.arange(side)).astype(np.int32)
-        flat = tf.reshape(frames, (-1, size_px**2, 3))
+        within = (np.arange(side)[:, None] * width + np.arange(side)).astype(np.int32)
+        flat = tf.reshape(frames, (-1, height * width, 3))
         parts = []
         for keypoint in self._compact:
             cell = tf.argmax(heat[:, keypoint], axis=1, output_type=tf.int32)
-            corner = tf.stack([cell % cells, cell // cells], axis=1) * 2 + 3 - side // 2
-            corner = tf.clip_by_value(corner, 0, size_px - side)
-            first = corner[:, 0] + corner[:, 1] * size_px
+            corner = tf.stack([cell % columns, cell // columns], axis=1) * 2 + 3 - side // 2
+            corner = tf.minimum(tf.maximum(corner, 0), (width - side, height - side))
+            first = corner[:, 0] + corner[:, 1] * width
             parts.append(tf.gather(flat, first[:, None, None] + within, batch_dims=1))
-            parts.append((tf.cast(corner, tf.float32) + side / 2) * (2 / size_px) - 1)
+            centre = tf.cast(corner, tf.float32) + (side - np.array([width, height])) / 2
+            parts.append(centre * (2 / locator.size_px))
         return parts + [self.locator.describe(heat[:, keypoint]) for keypoint in self._wide]
 
     def measure(self, *parts: Any) -> Any:
         features = []
-        for index, gauge in enumerate(self.gauges):
+        for index, detector in enumerate(self.patch_detectors):
             patch, centre = parts[2 * index : 2 * index + 2]
-            sums = tf.sigmoid(4 * gauge(tf.cast(patch, tf.float32))[:, 0]) @ self._powers
+            sums = tf.sigmoid(4 * detector(tf.cast(patch, tf.float32))[:, 0]) @ self._powers
             area = sums[:, :1] + 1e-2
             features += [centre + sums[:, 1:] / area, tf.sqrt(area)]
-        return tf.concat([*features, *parts[2 * len(self.gauges) :]], axis=1)
+        return tf.concat([*features, *parts[2 * len(self.patch_detectors) :]], axis=1)
 
     def call(self, frames: Any) -> Any:
         return self.measure(*self.cut(frames))
@@ -158,7 +166,9 @@ def _centred(pixels: Any) -> Any:
     return pixels * (2 / 255) - 1
 
 
-def _grid_powers(cells: int, step: float) -> np.ndarray:
-    """1, x, y, x², y² and xy for each cell of a square grid centred on zero."""
-    y, x = (np.indices((cells, cells)).reshape(2, -1) - (cells - 1) / 2) * step
+def _grid_powers(rows: int, columns: int, step: float) -> np.ndarray:
+    """1, x, y, x², y² and xy for each cell of a grid centred on zero."""
+    y, x = (
+        np.indices((rows, columns)).reshape(2, -1) - (np.array([[rows], [columns]]) - 1) / 2
+    ) * step
     return np.stack([x**0, x, y, x * x, y * y, x * y], axis=1).astype(np.float32)

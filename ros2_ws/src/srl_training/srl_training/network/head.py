@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from srl_common.task import Extra
 from srl_data.dataset.windows import Windows
 from srl_training.framework import keras, tf
 from srl_training.settings import DecoderName
@@ -11,15 +12,15 @@ from srl_training.settings import DecoderName
 FUSION_UNITS = 96
 SIDE_UNITS = 64
 DECODER_UNITS = 64
-# In standard deviations. A frame without a ball would otherwise swamp the fusion.
+# In standard deviations. A frame without the object would otherwise swamp the fusion.
 INPUT_LIMIT = 6.0
 # A feature that hardly varies must not be scaled up until its rounding counts.
 MIN_SPREAD = 1e-3
 
 
-def constant(layer: Any, shape: tuple[int, ...], value: float) -> Any:
+def constant(layer: Any, name: str, shape: tuple[int, ...], value: float) -> Any:
     """A weight that is set from data, not by gradients."""
-    return layer.add_weight(shape, keras.initializers.Constant(value), trainable=False)
+    return layer.add_weight(shape, keras.initializers.Constant(value), trainable=False, name=name)
 
 
 def mlp(units: int, depth: int, outputs: int = 0, activation: str = 'silu') -> list[Any]:
@@ -45,13 +46,13 @@ class DifferenceFusion(keras.layers.Layer):
     def __init__(self, frames: int, features: int) -> None:
         super().__init__()
         orders = [np.diff(np.eye(frames), order, axis=0).mean(axis=0) for order in range(frames)]
-        self._differences = np.kron(np.transpose(orders), np.eye(features)).astype(np.float32)
-        self.centre = constant(self, (frames * features,), 0)
-        self.gain = constant(self, (frames * features,), 1)
+        self._differences = np.array(orders, np.float32)
+        self.centre = constant(self, 'centre', (frames * features,), 0)
+        self.gain = constant(self, 'gain', (frames * features,), 1)
         self.hidden = mlp(FUSION_UNITS, 3)
 
     def adapt(self, windows: np.ndarray) -> None:
-        values = windows.reshape(len(windows), -1) @ self._differences
+        values = (self._differences @ windows).reshape(len(windows), -1)
         low, centre, high = np.percentile(values, [5, 50, 95], axis=0)
         self.centre.assign(centre)
         self.gain.assign(1 / np.maximum((high - low) / 3.3, 0.1 * values.std(axis=0) + MIN_SPREAD))
@@ -66,7 +67,9 @@ class DifferenceFusion(keras.layers.Layer):
         return tf.nn.relu(furthest - INPUT_LIMIT)
 
     def _scaled(self, joined: Any) -> Any:
-        return (joined @ self._differences - self.centre) * self.gain
+        frames = tf.split(joined, len(self._differences), axis=1)
+        orders = [sum(map(tf.multiply, frames, row)) for row in self._differences]
+        return (tf.concat(orders, axis=1) - self.centre) * self.gain
 
 
 class Parts(NamedTuple):
@@ -75,30 +78,41 @@ class Parts(NamedTuple):
     state: Any
     prediction: Any
     presence_logit: Any
-    lead_s: Any
+    extras: Any
     sigma: Any
     shared: Any
 
 
 class Head(keras.layers.Layer):
-    """Maps windows × frames × features to the vector that `srl_encoder.model.Estimate` reads."""
+    """Maps windows × frames × features to the outputs that an Estimate is made of.
 
-    def __init__(self, fusion: Any, width: int, decoder: DecoderName, target_size: int) -> None:
+    Its prediction is less `target_centre`, which stays outside the network, in 64 bits.
+    """
+
+    def __init__(
+        self,
+        fusion: Any,
+        width: int,
+        target_size: int,
+        decoder: DecoderName = 'linear',
+        extras: tuple[Extra, ...] = (),
+    ) -> None:
         super().__init__()
         self.fusion = fusion
         self.side_shapes_fusion = True
+        self._minima = [extra.minimum for extra in extras]
         self.state = keras.layers.Dense(width)
         self.decoder = keras.layers.Dense(target_size)
         self.decoder_mlp = mlp(DECODER_UNITS, 2, target_size) if decoder == 'mlp' else []
-        self.side = mlp(SIDE_UNITS, 2, 2 + 2 * target_size)
-        self.target_centre = constant(self, (target_size,), 0)
-        self.target_scale = constant(self, (), 1)
-        self.calibration = constant(self, (), 1)
+        self.side = mlp(SIDE_UNITS, 2, 1 + len(extras) + 2 * target_size)
+        self.target_centre = np.zeros(target_size)
+        self.target_scale = constant(self, 'target_scale', (target_size,), 1)
+        self.calibration = constant(self, 'calibration', (), 1)
 
-    def adapt(self, window_features: np.ndarray, windows: Windows) -> None:
+    def adapt(self, window_features: np.ndarray, windows: Windows, scales: np.ndarray) -> None:
         """Scale a new head to the data, and give it the best linear start."""
         features = window_features[windows.present]
-        self.scale_to(windows)
+        self.scale_to(windows, scales)
         self(features[:1])
         self.fusion.adapt(features)
         self.solve(window_features, windows)
@@ -112,8 +126,7 @@ class Head(keras.layers.Layer):
         fused = self.fusion(joined).numpy().astype(np.float64)
         centre = fused.mean(axis=0)
         fused -= centre
-        targets = windows.targets[windows.present] - self.target_centre.numpy()
-        targets /= self.target_scale.numpy()
+        targets = self.normalised(windows.targets[windows.present])
         penalty = np.where(np.arange(fused.shape[1]) < joined.shape[1], ridge, 0.1) * len(fused)
         fit = np.linalg.solve(fused.T @ fused + np.diag(penalty), fused.T @ targets)
         axes = np.linalg.svd(fit, full_matrices=False)[2][: self.state.units]
@@ -122,10 +135,19 @@ class Head(keras.layers.Layer):
         self.state.set_weights([kernel, -centre @ kernel])
         self.decoder.set_weights([np.eye(self.state.units, len(axes)) @ axes, targets.mean(axis=0)])
 
-    def scale_to(self, windows: Windows) -> None:
+    def scale_to(self, windows: Windows, scales: np.ndarray) -> None:
+        """Each number's miss is to count in units of its `scales`."""
         targets = windows.targets[windows.present]
-        self.target_centre.assign(targets.mean(axis=0))
-        self.target_scale.assign(np.sqrt(targets.var(axis=0).mean()))
+        self.target_centre = targets.mean(axis=0)
+        self.target_scale.assign(scales * np.sqrt((targets / scales).var(axis=0).mean()))
+
+    def normalised(self, targets: np.ndarray) -> np.ndarray:
+        return (targets - self.target_centre) / self.target_scale.numpy()
+
+    def labels(self, windows: Windows) -> list[np.ndarray]:
+        """What `loss` takes beside the features."""
+        targets = self.normalised(windows.targets) * windows.present[:, None]
+        return [part.astype(np.float32) for part in (targets, windows.extras, windows.present)]
 
     def parts(self, windows: Any) -> Parts:
         fused = self.fusion(_joined(windows))
@@ -134,35 +156,40 @@ class Head(keras.layers.Layer):
         if self.decoder_mlp:
             prediction += through(self.decoder_mlp, state)
         side = through(self.side, fused if self.side_shapes_fusion else tf.stop_gradient(fused))
-        sigma, shared = tf.split(side[:, 2:], 2, axis=1)
+        size = prediction.shape[1]
+        presence, extras, sigma, shared = tf.split(side, [1, len(self._minima), size, size], 1)
         sigma = tf.nn.softplus(sigma - 2) + 1e-3
         # The offset keeps `shared` off zero, where its gradient vanishes.
-        return Parts(state, prediction, 4 * side[:, 0], side[:, 1], sigma, (shared + 0.2) * 0.1)
+        return Parts(state, prediction, 4 * presence[:, 0], extras, sigma, (shared + 0.2) * 0.1)
 
     def call(self, windows: Any) -> Any:
         parts = self.parts(windows)
         spread = self.target_scale * self.calibration
         if isinstance(self.fusion, DifferenceFusion):
             # The side head can't see what was clipped, and has met too few such windows to judge.
-            spread *= 1 + self.fusion.overshoot(_joined(windows))
-        columns = [
-            tf.sigmoid(parts.presence_logit)[:, None],
-            tf.nn.relu(parts.lead_s)[:, None],
-            parts.prediction * self.target_scale + self.target_centre,
-            parts.sigma * spread,
-            parts.shared * spread,
-            parts.state,
-        ]
-        return tf.concat(columns, axis=1)
+            spread = spread * (1 + self.fusion.overshoot(_joined(windows)))
+        outputs = {
+            'confidence': tf.sigmoid(parts.presence_logit)[:, None],
+            'prediction': parts.prediction * self.target_scale,
+            'sigma': parts.sigma * spread,
+            'shared': parts.shared * spread,
+            'state': parts.state,
+        }
+        for index, minimum in enumerate(self._minima):
+            extra = parts.extras[:, index : index + 1]
+            outputs[f'extra_{index}'] = extra if minimum is None else tf.maximum(extra, minimum)
+        return outputs
 
-    def loss(self, windows: Any, targets: Any, lead_s: Any, present: Any) -> Any:
+    def loss(self, windows: Any, targets: Any, extras: Any, present: Any) -> Any:
         """Mostly the distance to the target; a little for each answer of the side head."""
         parts = self.parts(windows)
-        miss = parts.prediction - (targets - self.target_centre) / self.target_scale
+        miss = parts.prediction - targets
         size = miss.shape[1]
         distance = tf.sqrt(tf.reduce_sum(miss**2, axis=1) * (2 / size) + 1e-6)
         surprise = _student_t_loss(tf.stop_gradient(miss), parts.sigma, parts.shared) / size
-        with_target = distance + 0.1 * tf.abs(parts.lead_s - lead_s) + 0.01 * surprise
+        with_target = (
+            distance + 0.1 * tf.reduce_sum(tf.abs(parts.extras - extras), axis=1) + 0.01 * surprise
+        )
         presence = tf.nn.sigmoid_cross_entropy_with_logits(present, parts.presence_logit)
         return tf.reduce_mean(present * with_target + 0.2 * presence)
 

@@ -16,7 +16,7 @@ class EfficientNetTrunk(keras.layers.Layer):
 
     keypoint_columns = ()
 
-    def __init__(self, weights: str, size_px: int) -> None:
+    def __init__(self, weights: str, shape: tuple[int, int, int]) -> None:
         super().__init__()
         if '://' not in weights and not Path(weights).is_dir():
             raise SrlError(f'no folder {weights}: --weights takes a folder or an hf:// address')
@@ -24,7 +24,7 @@ class EfficientNetTrunk(keras.layers.Layer):
             import keras_hub
         try:
             self.backbone = keras_hub.models.EfficientNetBackbone.from_preset(
-                weights, input_shape=(size_px, size_px, 3)
+                weights, input_shape=shape
             )
         except Exception as error:
             cause = (str(error).strip().splitlines() or [type(error).__name__])[0]

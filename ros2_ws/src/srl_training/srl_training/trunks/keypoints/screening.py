@@ -14,24 +14,32 @@ MIN_GAIN = 0.15
 MIN_MOTION_PX = 0.05
 
 
-def telling_colors(frames: np.ndarray, windows: Windows, most: int) -> list[np.ndarray]:
-    """Up to `most` RGB colours, the best first. `windows` index `frames`, and all have targets."""
-    centroids, colors = _color_centroids(frames)
-    # A background's centroid mirrors everything in front of it, but too faintly to measure.
-    centroids *= (centroids.std(axis=0).max(axis=1) * frames.shape[1] > MIN_MOTION_PX)[:, None]
-    tracks = windows.blend(centroids.reshape(len(frames), -1))
-    tracks = tracks.reshape(len(windows), -1, len(colors), 2).transpose(2, 0, 1, 3)
-    tracks = tracks.reshape(len(colors), len(windows), -1)
-    inputs = np.ones((len(windows), 1))
-    error = held_out_error(inputs, windows.targets)
-    chosen: list[np.ndarray] = []
-    while len(chosen) < most:
-        errors = [held_out_error(np.hstack([inputs, track]), windows.targets) for track in tracks]
-        best = int(np.argmin(errors))
-        if errors[best] >= error * (1 - MIN_GAIN):
+def telling_colors(
+    frames: list[np.ndarray], readings: np.ndarray, windows: Windows, targets: np.ndarray, most: int
+) -> list[list[np.ndarray]]:
+    """For each camera's `frames`, up to `most` RGB colours that add to what the sensors say.
+
+    `windows` index the frames and the `readings`, and have a row of `targets` each.
+    """
+    candidates = []
+    for camera, pictures in enumerate(frames):
+        centroids, colors = _color_centroids(pictures)
+        # A background's centroid mirrors everything in front of it, but too faintly to measure.
+        moves = centroids.std(axis=0).max(axis=1) * pictures.shape[1] > MIN_MOTION_PX
+        for index in np.flatnonzero(moves):
+            track = windows.blend(centroids[:, index]).reshape(len(windows), -1)
+            candidates.append((camera, colors[index], track))
+    sensed = windows.blend(readings).reshape(len(windows), -1)
+    inputs = np.hstack([np.ones((len(windows), 1)), sensed])
+    error = held_out_error(inputs, targets)
+    chosen: list[list[np.ndarray]] = [[] for _ in frames]
+    while candidates := [each for each in candidates if len(chosen[each[0]]) < most]:
+        errors = [held_out_error(np.hstack([inputs, each[2]]), targets) for each in candidates]
+        if min(errors) >= error * (1 - MIN_GAIN):
             break
-        chosen.append(colors[best])
-        inputs, error = np.hstack([inputs, tracks[best]]), errors[best]
+        camera, color, track = candidates[int(np.argmin(errors))]
+        chosen[camera].append(color)
+        inputs, error = np.hstack([inputs, track]), min(errors)
     return chosen
 
 

@@ -1,21 +1,20 @@
 """Gradient descent over windows, for any trunk and head."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from tqdm import tqdm
 
+from srl_common.task import Augmentation
 from srl_data.dataset.windows import Windows
 from srl_training.framework import keras, tf
-from srl_training.head import Head
+from srl_training.network.head import Head
+from srl_training.objectives.augmentations import add_counterexamples
 
 HEAD_BATCH = 256
 WEIGHT_DECAY = 0.02
 HEAD_CHUNK_STEPS = 100
-# Where a target can be absent, this many windows of each batch are cut and joined to the end of
-# another, as examples of none: a ball that appears, vanishes or jumps is not in flight.
-SPLICES = 32
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -75,16 +74,12 @@ class _Descent:
         return value
 
 
-def _labels(windows: Windows) -> list[np.ndarray]:
-    return [part.astype(np.float32) for part in (windows.targets, windows.lead_s, windows.present)]
-
-
 class Trainer:
     """Trains `head` and `variables` through `encode`, which takes the arrays of `load(frames)`."""
 
     def __init__(
         self,
-        load: Callable[[np.ndarray], list[np.ndarray]],
+        load: Callable[[np.ndarray], list[Any]],
         encode: Callable[..., Any],
         variables: list[Any],
         head: Head,
@@ -99,19 +94,45 @@ class Trainer:
 
             return descend(loss, rate[0])
 
-        self._load, self._step = load, compiled(step)
+        self._load, self._step, self._head = load, compiled(step), head
+
+    @classmethod
+    def on_frames(
+        cls, network: Any, dataset: Any, pictures: Callable[[np.ndarray, int], np.ndarray]
+    ) -> Self:
+        """For a whole network. `pictures` gives a camera's frames by their indices."""
+
+        def load(frames: np.ndarray) -> list[Any]:
+            cameras = range(len(network.trunks))
+            return [[pictures(frames, each) for each in cameras], network.readings(dataset, frames)]
+
+        def encode(frames: list[Any], readings: Any) -> Any:
+            return tf.concat([network.see(frames, training=True), readings], axis=1)
+
+        variables = [weight for trunk in network.trunks for weight in trunk.trainable_variables]
+        return cls(load, encode, variables, network.head)
+
+    def run(self, source: Iterator[Windows], rates: np.ndarray, label: str) -> None:
+        for rate in tqdm(rates, label, disable=None, leave=False):
+            self.step(next(source), rate)
 
     def step(self, batch: Windows, rate: float) -> float:
         frames, batch = batch.compact()
         blends = (batch.before, batch.after, batch.weight)
         rates = np.array([rate], np.float32)
-        return float(self._step(self._load(frames), *blends, _labels(batch), rates))
+        return float(self._step(self._load(frames), *blends, self._head.labels(batch), rates))
 
 
 class HeadTrainer:
     """Trains a head alone on cached features, many steps in each call of one XLA loop."""
 
-    def __init__(self, head: Head, weight_decay: float = WEIGHT_DECAY) -> None:
+    def __init__(
+        self,
+        head: Head,
+        augmentations: tuple[Augmentation, ...] = (),
+        weight_decay: float = WEIGHT_DECAY,
+    ) -> None:
+        self._head, self._augmentations = head, augmentations
         descend = _Descent(head.trainable_variables, weight_decay)
 
         def run(columns: Any, rates: Any) -> None:
@@ -131,19 +152,12 @@ class HeadTrainer:
         rate: float,
         rng: np.random.Generator,
     ) -> None:
-        columns = [window_features, *_labels(windows)]
-        frames = window_features.shape[1]
-        # Any two positions could belong to one flight, so a splice shows only from three frames on.
-        splicing = frames > 2 and not windows.present.all()
+        columns = [window_features, *self._head.labels(windows)]
+        pool = window_features[windows.present]
         chunks = max(round(steps / HEAD_CHUNK_STEPS), 1)
         schedule = one_cycle(rate, chunks * HEAD_CHUNK_STEPS).reshape(chunks, -1)
         for rates in tqdm(schedule, 'Fitting the head', disable=None, leave=False):
             rows = rng.integers(len(windows), size=(HEAD_CHUNK_STEPS, HEAD_BATCH))
-            features, targets, lead_s, present = (column[rows] for column in columns)
-            if splicing:
-                shape = (HEAD_CHUNK_STEPS, SPLICES)
-                donors = window_features[rng.integers(len(windows), size=shape)]
-                after_cut = np.arange(frames)[:, None] >= rng.integers(1, frames, (*shape, 1, 1))
-                np.copyto(features[:, :SPLICES], donors, where=after_cut)
-                present[:, :SPLICES] = 0
-            self._run([features, targets, lead_s, present], rates)
+            features, targets, extras, present = (column[rows] for column in columns)
+            add_counterexamples(features, present, pool, self._augmentations, rng)
+            self._run([features, targets, extras, present], rates)

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from srl_training.network import Architecture, Network
+from srl_training.network.network import Architecture, Network
 
 
 def narrow(source: Network, architecture: Architecture, window_features: np.ndarray) -> Network:
-    """A network that shares the trunk of `source` and copies the rest, around a new state.
+    """A network that shares the trunks of `source` and copies the rest, around a new state.
 
     This is reduced-rank regression: the state holds the principal components of the linear
     decoder's predictions, each at unit variance. Dimensions beyond the target's own are filled
     from the source's state, and the decoder starts with no weight on them.
     """
-    network = Network(architecture, source.trunk)
+    network = Network(architecture, source.trunks)
     old, new = source.head, network.head
     for old_layer, new_layer in zip([old.fusion, *old.side], [new.fusion, *new.side], strict=True):
         new_layer.set_weights(old_layer.get_weights())
-    new.target_centre.assign(old.target_centre)
+    new.target_centre = old.target_centre
     new.target_scale.assign(old.target_scale)
 
     states = old.parts(window_features).state.numpy().astype(np.float64)

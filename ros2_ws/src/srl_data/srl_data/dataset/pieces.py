@@ -1,0 +1,115 @@
+"""A piece: one zip file with the frames and the columns of some episodes."""
+
+import io
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+import zstandard
+
+from srl_common.errors import SrlError
+from srl_common.files import atomic_write
+from srl_data.dataset.episode import StoredEpisode
+
+# Frames compressed together: enough to share their background, few enough to read at random.
+BLOCK_FRAMES = 16
+# What a changed byte can raise, by whether it lies in the zip's index, an array or a block.
+_DAMAGE = (
+    *(OSError, EOFError, KeyError, ValueError, RuntimeError, SyntaxError, TokenError),
+    *(zipfile.BadZipFile, zlib.error, zstandard.ZstdError),
+)
+
+
+def frame_ids(stamps_s: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """A checksum of each frame with its stamp, which is the same in whatever dataset holds it."""
+    pairs = zip(stamps_s, np.ascontiguousarray(frames), strict=True)
+    ids = [zlib.crc32(frame.data, zlib.crc32(struct.pack('<d', at_s))) for at_s, frame in pairs]
+    return np.array(ids, np.uint32)
+
+
+def write_piece(path: Path, episodes: Iterable[StoredEpisode]) -> None:
+    """Holds one episode's frames at a time."""
+    compressor = zstandard.ZstdCompressor(level=3)
+    rows: list[dict[str, Any]] = []
+    with atomic_write(path) as file, zipfile.ZipFile(file, 'w') as archive:
+        for episode in episodes:
+            for camera, frames in enumerate(episode.frames):
+                for block, start in enumerate(range(0, len(frames), BLOCK_FRAMES)):
+                    pixels = frames[start : start + BLOCK_FRAMES].tobytes()
+                    # A bare ZipInfo carries no date, so a seed repeats a dataset byte for byte.
+                    member = zipfile.ZipInfo(_block_name(camera, len(rows), block))
+                    archive.writestr(member, compressor.compress(pixels))
+            rows.append(_columns(episode))
+        for name in rows[0] if rows else ():
+            buffer = io.BytesIO()
+            np.save(buffer, np.concatenate([row[name] for row in rows]))
+            member = zipfile.ZipInfo(f'{name}.npy')
+            archive.writestr(member, buffer.getvalue(), zipfile.ZIP_DEFLATED)
+
+
+def _columns(episode: StoredEpisode) -> dict[str, Any]:
+    count = len(episode.stamps_s)
+
+    def table(rows: np.ndarray | None, dtype: Any) -> np.ndarray:
+        return np.zeros((count, 0), dtype) if rows is None else rows.astype(dtype)
+
+    return {
+        'number': [episode.number],
+        'count': [count],
+        'stamps_s': episode.stamps_s.astype(np.float64),
+        'frame_ids': frame_ids(episode.stamps_s, episode.frames[0]),
+        'labels': episode.labels.astype(np.int8),
+        'targets': table(episode.targets, np.float64),
+        'sensors': table(episode.sensors, np.float64),
+        'extras': table(episode.extras, np.float64),
+        'truth': table(episode.truth, np.float32),
+    }
+
+
+@contextmanager
+def open_piece(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield archive
+    except PermissionError:
+        raise
+    except _DAMAGE as error:
+        raise SrlError(
+            f'{path} is missing or damaged ({error}): delete it, '
+            'and run the command that made the dataset again'
+        ) from None
+
+
+def read_columns(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
+    """Everything in a piece but its frames. Empty if the piece has no episode."""
+    held = archive.namelist()
+    if not held:
+        return {}
+
+    def read(name: str) -> np.ndarray:
+        return np.load(io.BytesIO(archive.read(f'{name}.npy')), allow_pickle=False)
+
+    names = ('number', 'count', 'stamps_s', 'labels', 'targets', 'truth')
+    columns = {name: read(name) for name in names}
+    if 'touchdown_s.npy' not in held:
+        return columns | {name: read(name) for name in ('frame_ids', 'sensors', 'extras')}
+    # Format 1 had no sensors or ids, and the time of one event where the time until it is now.
+    until_s = np.repeat(read('touchdown_s'), columns['count']) - columns['stamps_s']
+    return columns | {'extras': until_s[:, None], 'sensors': np.zeros((len(until_s), 0))}
+
+
+def read_block(
+    archive: zipfile.ZipFile, camera: int, episode: int, block: int, shape: tuple[int, ...]
+) -> np.ndarray:
+    pixels = zstandard.decompress(archive.read(_block_name(camera, episode, block)))
+    return np.frombuffer(pixels, np.uint8).reshape(-1, *shape)
+
+
+def _block_name(camera: int, episode: int, block: int) -> str:
+    return f'frames{camera or ""}/{episode}/{block}.zst'

@@ -1,0 +1,51 @@
+"""What a model says of a window."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from srl_encoder.landing import TIME_TO_TOUCHDOWN
+
+
+@dataclass
+class Estimate:
+    """For one window, or for many along the first axis.
+
+    `confidence` is the probability that there is a target. The prediction's covariance is
+    diag(`sigma`²) + `shared` `shared`ᵀ. `extras` are the task's further outputs, by name.
+    """
+
+    latent: np.ndarray
+    prediction: np.ndarray
+    confidence: np.ndarray
+    sigma: np.ndarray
+    shared: np.ndarray
+    extras: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, outputs: Mapping[str, Any], offsets: np.ndarray, extras: Sequence[str]) -> Self:
+        """From a head's outputs. In 32 bits, a large offset would swallow the prediction."""
+        return cls(
+            latent=outputs['state'],
+            prediction=outputs['prediction'] + offsets,
+            confidence=outputs['confidence'][..., 0],
+            sigma=outputs['sigma'],
+            shared=outputs['shared'],
+            extras={name: outputs[f'extra_{index}'][..., 0] for index, name in enumerate(extras)},
+        )
+
+    @property
+    def lead_s(self) -> np.ndarray:
+        """Of a landing model."""
+        return self.extras[TIME_TO_TOUCHDOWN]
+
+    @property
+    def covariance(self) -> np.ndarray:
+        sigma, shared = self.sigma[..., None], self.shared[..., None]
+        return sigma**2 * np.eye(sigma.shape[-2]) + shared * np.swapaxes(shared, -1, -2)
+
+    def spread(self, scales: Any = 1.0) -> np.ndarray:
+        """The root mean square of the error that the covariance expects, in units of `scales`."""
+        return np.sqrt(((self.sigma**2 + self.shared**2) / scales**2).sum(axis=-1))

@@ -1,0 +1,1 @@
+"""The network around any trunk, and its training."""

@@ -1,0 +1,129 @@
+"""The one network builder: a trunk for each camera, and a head."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import IO, Any, Literal
+
+import numpy as np
+
+from srl_common.config import Config
+from srl_common.task import Extra, Window
+from srl_data.dataset.dataset import Dataset
+from srl_data.dataset.windows import Windows
+from srl_encoder.estimate import Estimate
+from srl_encoder.model import SensorScaling
+from srl_training.framework import keras, tf
+from srl_training.network.fitting import compiled
+from srl_training.network.head import DifferenceFusion, Head
+from srl_training.settings import DecoderName
+
+BATCH_FRAMES = 32
+
+
+class Architecture(Config):
+    """`trunk` is a trunk's name and config."""
+
+    trunk: dict[str, Any]
+    window: Window
+    target_size: int
+    width: int
+    extras: tuple[Extra, ...] = ()
+    fusion: Literal['differences', 'concatenation'] = 'differences'
+    decoder: DecoderName = 'linear'
+    sensor_scaling: SensorScaling = SensorScaling()
+
+
+class Network:
+    """Each of `trunks` takes 8-bit frames, and has a count of `features` and `keypoint_columns`."""
+
+    def __init__(self, architecture: Architecture, trunks: Sequence[Any]) -> None:
+        self.architecture, self.trunks = architecture, list(trunks)
+        window = architecture.window
+        self.feature_count = sum(trunk.features for trunk in trunks) + window.sensor_size
+        if architecture.fusion == 'differences':
+            fusion = DifferenceFusion(window.frames, self.feature_count)
+        else:
+            # Adam moves every weight by about its rate, so thousands of inputs are scaled down.
+            fusion = keras.layers.Rescaling(0.07 / architecture.width**0.5)
+        sizes = (architecture.width, architecture.target_size)
+        self.head = Head(fusion, *sizes, architecture.decoder, architecture.extras)
+        self.head(np.zeros((1, window.frames, self.feature_count), np.float32))
+
+    @property
+    def weights(self) -> dict[str, Any]:
+        """By the part that holds them, and their name and number in it."""
+        head = self.head
+        parts = {f'trunk_{index}': [trunk] for index, trunk in enumerate(self.trunks)}
+        parts |= {'fusion': [head.fusion], 'state': [head.state], 'side': head.side}
+        parts['decoder'] = [head.decoder, *head.decoder_mlp]
+        named = {'target_scale': head.target_scale, 'calibration': head.calibration}
+        for part, layers in parts.items():
+            seen: Counter[str] = Counter()
+            for weight in (weight for layer in layers for weight in layer.weights):
+                named[f'{part}/{weight.name}_{seen[weight.name]}'] = weight
+                seen[weight.name] += 1
+        return named
+
+    @property
+    def parameters(self) -> dict[str, int]:
+        counts = dict.fromkeys(('trunk', 'fusion', 'decoder', 'side'), 0)
+        for name, weight in self.weights.items():
+            for part in counts:
+                if name.replace('state/', 'fusion/').startswith(part):
+                    counts[part] += int(np.prod(weight.shape))
+        return counts
+
+    def see(self, frames: Sequence[Any], **mode: bool) -> Any:
+        """The features of a batch of frames from each camera, side by side."""
+        pairs = zip(self.trunks, frames, strict=True)
+        return tf.concat([trunk(batch, **mode) for trunk, batch in pairs], axis=1)
+
+    @cached_property
+    def _compiled_trunks(self) -> list[Callable[..., Any]]:
+        return [compiled(trunk) for trunk in self.trunks]
+
+    def readings(self, dataset: Dataset, frames: np.ndarray) -> np.ndarray:
+        """The sensors' features, which follow those of the cameras."""
+        return self.architecture.sensor_scaling(dataset.sensors[frames])
+
+    def frame_features(self, dataset: Dataset, frames: np.ndarray) -> np.ndarray:
+        seen = [
+            np.concatenate(
+                [see(batch) for batch in in_batches(dataset.iter_frames(frames, camera))]
+            )
+            for camera, see in enumerate(self._compiled_trunks)
+        ]
+        return np.hstack([*seen, self.readings(dataset, frames)])
+
+    def window_features(self, dataset: Dataset, windows: Windows) -> np.ndarray:
+        frames, windows = windows.compact()
+        return windows.blend(self.frame_features(dataset, frames))
+
+    def estimate(self, window_features: np.ndarray) -> Estimate:
+        outputs = {name: value.numpy() for name, value in self.head(window_features).items()}
+        extras = [extra.name for extra in self.architecture.extras]
+        return Estimate.of(outputs, self.head.target_centre, extras)
+
+    def save(self, file: IO[bytes], **others: Any) -> None:
+        arrays = {name: weight.numpy() for name, weight in self.weights.items()}
+        arrays |= {'architecture': self.architecture.model_dump_json()} | others
+        np.savez(file, **arrays, target_centre=self.head.target_centre)
+
+    def restore(self, saved: Any) -> None:
+        """From the arrays that `save` wrote."""
+        for name, weight in self.weights.items():
+            weight.assign(saved[name])
+        self.head.target_centre = saved['target_centre']
+
+
+def in_batches(parts: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Join short runs of frames into batches that are worth a call and fit in the cache."""
+    held: list[np.ndarray] = []
+    for part in parts:
+        held.append(part)
+        if sum(map(len, held)) >= BATCH_FRAMES:
+            yield np.concatenate(held)
+            held.clear()
+    if held:
+        yield np.concatenate(held)

@@ -1,0 +1,180 @@
+"""The one rule: whether a width passes on validation, and what the test part then proves."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from srl_training.objectives.labels import NEGLIGIBLE_SHARE
+from srl_training.objectives.scores import Scores
+from srl_training.settings import Statistic
+
+Verdict = Literal['good', 'weak', 'unproven']
+Failure = Literal['nothing learned', 'no width passes', 'training failed']
+
+# With no tolerance, a width may explain this much less of any one number than the widest does.
+MAX_LOSS_OF_A_NUMBER = 0.05
+# The R² from which a number counts as learned, and under which nothing of it is.
+LEARNED_R2, UNLEARNED_R2 = 0.5, 0.1
+# A direction of the target that holds this share of its variance counts like a number of it.
+MAIN_DIRECTION_SHARE = 0.02
+# A number is at rest where it has under this share of its variance in training.
+AT_REST_SHARE = 0.1
+MIN_TEST_EPISODES = 5
+# The fewest independent episodes from which each statistic has a 95% upper bound.
+MIN_BOUND_EPISODES = {'mean': 20, 'p95': 59, 'max': math.inf}
+
+
+@dataclass(frozen=True)
+class Rule:
+    tolerance: float | None = None
+    statistic: Statistic = 'p95'
+
+
+class Figure(NamedTuple):
+    """A statistic of the errors, between its one-sided 95% bounds. `high` may be infinite."""
+
+    low: float
+    value: float
+    high: float
+
+
+class Judgement(NamedTuple):
+    """`settled` is a pass that more training could not make any surer."""
+
+    learned: bool
+    passed: bool
+    settled: bool
+    figure: Figure
+
+
+class Conclusion(NamedTuple):
+    """`unlearned` lists numbers of the target by their index."""
+
+    outcome: Verdict | Failure
+    reason: str = ''
+    unlearned: tuple[int, ...] = ()
+
+
+def judge(rule: Rule, fit: Scores, widest: Scores | None, holds_target: bool = False) -> Judgement:
+    """On validation. `widest` is None for the first fit; a state that `holds_target` is as wide."""
+    figure, learned = measure(rule.statistic, fit), _beats_constant(fit)
+    if rule.tolerance is None:
+        settled = widest is not None and _explains_as_much(fit, widest)
+        passed = settled or holds_target or widest is None
+    else:
+        # The bound decides, unless there are too few episodes for any width's to pass.
+        provable = widest is not None and measure(rule.statistic, widest).high <= rule.tolerance
+        passed = (figure.high if provable else figure.value) <= rule.tolerance
+        settled = passed and not rule.tolerance < figure.high < math.inf
+    return Judgement(learned, learned and passed, learned and settled, figure)
+
+
+def conclude(rule: Rule, test: Scores, validation: Scores) -> Conclusion:
+    """The verdict on a width that passed, from windows that nothing was decided on."""
+    labels, counted = test.labels, test.labels.variance > 0
+    misses, targets = test.misses, (test.targets - labels.centre) / labels.scales
+    r2, resting = _explained(misses, targets, labels.variance)
+    figure = measure(rule.statistic, test)
+    if not (r2 > UNLEARNED_R2)[counted].any() and not resting[counted].any():
+        return Conclusion('nothing learned')
+    if rule.tolerance is not None and figure.low > rule.tolerance:
+        return Conclusion('no width passes')
+
+    if test.episodes < MIN_TEST_EPISODES:
+        return Conclusion(
+            'unproven',
+            f'the test part is worth {test.episodes} independent episodes, and a verdict needs '
+            f'{MIN_TEST_EPISODES}: record more episodes, or for longer',
+        )
+    if _is_at_rest(test) or _is_at_rest(validation):
+        return Conclusion('unproven', 'the target hardly moves in a held-out part: record more')
+    unlearned = counted & (r2 < LEARNED_R2)
+    if (unlearned & ~resting).any():
+        reason = 'some numbers are not learned, so the dimension is only that of the rest'
+        return Conclusion('weak', reason, tuple(np.flatnonzero(unlearned & ~resting).tolist()))
+    main = labels.shares >= MAIN_DIRECTION_SHARE
+    axes, variances = labels.axes[:, main], labels.shares[main] * labels.variance.sum()
+    along, still = _explained(misses @ axes, targets @ axes, variances)
+    if (share := labels.shares[main][(along < LEARNED_R2) & ~still].sum()) > 0:
+        return Conclusion(
+            'weak',
+            f'a mix of the numbers that holds {share:.0%} of their variance is not learned, so '
+            'the dimension is only that of the rest',
+        )
+    if unlearned.any():
+        reason = 'some numbers hardly move in the test part: record more of their motion'
+        return Conclusion('unproven', reason, tuple(np.flatnonzero(unlearned).tolist()))
+    if rule.tolerance is not None and figure.high > rule.tolerance:
+        return Conclusion('unproven', _unbounded(rule, figure, test.episodes))
+    return Conclusion('good')
+
+
+def measure(statistic: Statistic, scores: Scores) -> Figure:
+    """Each episode counts once toward the bounds, however many windows it has."""
+    errors, count = scores.errors, scores.episodes
+    if statistic == 'max':
+        return Figure(float(errors.max()), float(errors.max()), math.inf)
+    if statistic == 'mean':
+        value = float(errors.mean())
+        if count < MIN_BOUND_EPISODES['mean']:
+            return Figure(0.0, value, math.inf)
+        # Errors are skewed, so Student's t must be taken this far out to hold 95 times in 100.
+        spread = scores.by_episode(errors).std(ddof=1) / math.sqrt(count)
+        margin = float(stats.t.ppf(0.998, count - 1) * spread)
+        return Figure(value - margin, value, value + margin)
+
+    # Order statistics bound a percentile whatever the distribution: by the binomial law, this few
+    # episodes or this many lie over the true one only once in twenty times.
+    few, many = stats.binom.ppf([0.05, 0.95], count, 0.05) + np.array([-1, 1])
+
+    def exceeded_by(episodes: float) -> float:
+        return float(np.quantile(errors, max(1 - episodes / count, 0), method='inverted_cdf'))
+
+    high = exceeded_by(few + 0.5) if few >= 0 else math.inf
+    low = exceeded_by(many - 0.5) if many <= count else 0.0
+    return Figure(low, float(np.percentile(errors, 95)), high)
+
+
+def _beats_constant(fit: Scores) -> bool:
+    """By 5% or more and, given episodes enough to tell, by more than chance."""
+    if fit.errors.mean() > 0.95 * fit.constant_errors.mean():
+        return False
+    gains = fit.by_episode(fit.constant_errors - fit.errors)
+    if fit.episodes < 10:
+        return True
+    return bool(gains.mean() > stats.t.ppf(0.99, len(gains) - 1) * stats.sem(gains))
+
+
+def _explains_as_much(fit: Scores, widest: Scores) -> bool:
+    """The loss is a share of the target's variance, so the bar is the same for any fit."""
+    variance = fit.labels.variance
+    loss = ((fit.misses**2).mean(axis=0) - (widest.misses**2).mean(axis=0)) * (variance > 0)
+    overall = loss.sum() <= NEGLIGIBLE_SHARE * variance.sum()
+    return bool(overall and (loss <= MAX_LOSS_OF_A_NUMBER * variance).all())
+
+
+def _explained(
+    misses: np.ndarray, targets: np.ndarray, usual_variance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's R², and whether it is at rest and near its prediction, which proves nothing."""
+    squared, variance = (misses**2).mean(axis=0), targets.var(axis=0)
+    resting = (variance < AT_REST_SHARE * usual_variance) & (squared < usual_variance / 4)
+    return 1 - squared / np.maximum(variance, 1e-200), resting
+
+
+def _is_at_rest(scores: Scores) -> bool:
+    variance = (scores.targets / scores.labels.scales).var(axis=0).sum()
+    return bool(variance < AT_REST_SHARE * scores.labels.variance.sum())
+
+
+def _unbounded(rule: Rule, figure: Figure, episodes: int) -> str:
+    seen = f'the {rule.statistic} error of the test part is {figure.value:.3g}'
+    if rule.statistic == 'max':
+        return f'{seen}, but no number of episodes bounds a maximum: use --statistic p95'
+    if math.isinf(figure.high):
+        needed = MIN_BOUND_EPISODES[rule.statistic]
+        return f'{seen}, but a bound on it needs {needed} independent episodes, not {episodes}'
+    return f'{seen}, but may truly be {figure.high:.3g}: add episodes, or relax --tolerance'

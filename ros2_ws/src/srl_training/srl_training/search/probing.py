@@ -1,0 +1,210 @@
+"""The probes of a search: fit a width, judge it, and keep it in the model folder."""
+
+import logging
+import time
+import zipfile
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from srl_common.files import atomic_write
+from srl_common.parallel import executor, run_jobs
+from srl_data.dataset.dataset import Dataset
+from srl_data.dataset.windows import Windows
+from srl_training.network.network import Network
+from srl_training.objectives.metrics import ellipse_sizes, r_squared, summarize
+from srl_training.objectives.problem import Problem
+from srl_training.objectives.scores import Scores
+from srl_training.search.bisection import next_if_passing, smallest_passing
+from srl_training.search.criterion import Judgement, Rule, judge
+from srl_training.search.results import Probe, probe_path
+from srl_training.settings import MAX_WIDTH, SearchSettings
+from srl_training.trunks.base import Trunk
+from srl_training.trunks.fitter import spread_rows
+from srl_training.trunks.loading import load_network, starting_network
+
+ATTEMPTS = 3
+TRAINING_SAMPLE = 400
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that another process needs to run probes."""
+
+    dataset: Path
+    settings: SearchSettings
+    trunk: Trunk
+    folder: Path
+
+
+class _TrainingFailed(Exception):
+    """A width that cannot be too small did not pass."""
+
+
+class _Fit(NamedTuple):
+    network: Network
+    scores: Scores
+    judgement: Judgement
+    is_start: bool
+
+    @property
+    def rank(self) -> tuple[bool, bool, float]:
+        """The best is the least. A gain that is only rounding doesn't displace the start."""
+        error = self.scores.errors.mean() * (1 - 1e-4 * self.is_start)
+        return not self.judgement.learned, not self.judgement.passed, error
+
+
+def bisect(job: Job, problem: Problem | None = None) -> list[Probe]:
+    """The probes of a whole search, in order. `problem` saves reading the dataset again."""
+    prober = Prober(job, problem)
+    with suppress(_TrainingFailed):
+        if prober.probe(job.settings.width or MAX_WIDTH).passed and not job.settings.width:
+            smallest_passing(prober.passes, MAX_WIDTH)
+    return prober.probes
+
+
+def _fit_elsewhere(job: Job, width: int, widest: Scores | None) -> None:
+    Prober(job).fit(width, widest)
+
+
+def read_probe(folder: Path, width: int) -> tuple[Probe, np.ndarray] | None:
+    """With its validation predictions. None if it is missing or damaged, and so to be run."""
+    path = probe_path(folder, width)
+    with suppress(Exception), zipfile.ZipFile(path) as archive:
+        if archive.testzip() is None:
+            with np.load(path, allow_pickle=False) as saved:
+                return Probe.model_validate_json(saved['probe'].item()), saved['predictions']
+    return None
+
+
+class Prober:
+    def __init__(self, job: Job, problem: Problem | None = None) -> None:
+        self._job = job
+        self._problem = problem = problem or Problem(Dataset(job.dataset), job.settings)
+        self._rule = Rule(job.settings.tolerance, job.settings.statistic)
+        self._fitter = job.trunk.fitter(problem, partial(starting_network, problem, job.trunk))
+        self._widest: Scores | None = None
+        self._widest_network: Network | None = None
+        self._start: tuple[Network, np.ndarray] | None = None
+        self.probes: list[Probe] = []
+
+    def probe(self, width: int) -> Probe:
+        folder = self._job.folder
+        if not (found := read_probe(folder, width)):
+            if self._job.trunk.narrows:
+                self.fit(width, self._widest)
+            else:
+                jobs = [
+                    partial(_fit_elsewhere, self._job, each, self._widest)
+                    for each in self._side_by_side(width)
+                ]
+                run_jobs(jobs, 'Probing', heavy=True)
+            found = read_probe(folder, width)
+        assert found
+        probe, predictions = found
+        if not self.probes:
+            self._widest = self._problem.scores(predictions, self._problem.validation)
+        self.probes.append(probe)
+        return probe
+
+    def passes(self, width: int) -> bool:
+        passed = self.probe(width).passed
+        if not passed and self._problem.fits_whole_target(width):
+            raise _TrainingFailed
+        return passed
+
+    def fit(self, width: int, widest: Scores | None) -> None:
+        """Keep the best attempt. A width as large as the target can't be too small, so a failed
+        fit of one is tried again.
+        """
+        started_s, problem, fitter = time.perf_counter(), self._problem, self._fitter
+        holds_target = problem.fits_whole_target(width)
+        start = self._starting_fit(widest, holds_target)
+
+        def judged(predictions: np.ndarray, windows: Windows) -> tuple[Scores, Judgement]:
+            scores = problem.scores(predictions, windows)
+            return scores, judge(self._rule, scores, widest, holds_target)
+
+        fits = [start] if start and start.network.architecture.width <= width else []
+        for attempt in range(ATTEMPTS):
+            if widest and self._job.trunk.narrows:
+                network = fitter.narrow(self._network_to_narrow(), width, attempt)
+            else:
+                network = fitter.fit(width, attempt, lambda *pair: judged(*pair)[1].settled)
+            predictions = fitter.estimate(network, problem.validation).prediction
+            fits.append(_Fit(network, *judged(predictions, problem.validation), is_start=False))
+            best = min(fits, key=lambda fit: fit.rank)
+            if best.judgement.passed or (best.judgement.learned and not holds_target):
+                break
+            if attempt + 1 < ATTEMPTS:
+                logger.info('The fit of width %d failed; starting it again.', width)
+        # Fine-tuning must not give a model that is worse than its start, however small.
+        chosen_width = self._job.settings.width
+        worse = start and not chosen_width and not best.is_start and start.rank < best.rank
+        self._save(width, best, not worse, attempt + 1, time.perf_counter() - started_s)
+        if widest is None:
+            self._widest_network = best.network
+
+    def _starting_fit(self, widest: Scores | None, holds_target: bool) -> _Fit | None:
+        problem = self._problem
+        if self._start is None and (network := starting_network(problem, self._job.trunk)):
+            features = network.window_features(problem.dataset, problem.validation)
+            self._start = network, network.estimate(features).prediction
+        if self._start is None:
+            return None
+        scores = problem.scores(self._start[1], problem.validation)
+        return _Fit(self._start[0], scores, judge(self._rule, scores, widest, holds_target), True)
+
+    def _save(self, width: int, fit: _Fit, allowed: bool, attempts: int, seconds: float) -> None:
+        problem, network, figure = self._problem, fit.network, fit.judgement.figure
+        estimate = self._fitter.estimate(network, problem.validation)
+        # The 95% ellipse is to hold 95% of the validation targets.
+        sizes = ellipse_sizes(estimate, problem.validation.targets)
+        factor = float(np.clip(np.nan_to_num(np.percentile(sizes, 95, method='higher')), 1e-3, 1e6))
+        network.head.calibration.assign(network.head.calibration * factor)
+        train, scales = problem.train[problem.train.present], problem.labels.scales
+        training_r2 = None
+        if not fit.judgement.learned or not self.probes:
+            train = train[spread_rows(len(train), TRAINING_SAMPLE)]
+            trained = self._fitter.estimate(network, train).prediction
+            training_r2 = r_squared(np.nan_to_num(trained) / scales, train.targets / scales)
+        probe = Probe(
+            width=width,
+            passed=fit.judgement.passed and allowed,
+            learned=fit.judgement.learned,
+            bound=figure.high if np.isfinite(figure.high) else figure.value,
+            errors=summarize(fit.scores.errors),
+            r2=r_squared(np.nan_to_num(estimate.prediction) / scales, fit.scores.targets / scales),
+            training_r2=training_r2,
+            attempts=attempts,
+            seconds=seconds,
+            is_start=fit.is_start,
+        )
+        with atomic_write(probe_path(self._job.folder, width)) as file:
+            network.save(
+                file,
+                probe=probe.model_dump_json(),
+                predictions=fit.scores.predictions,
+                usual_spread=factor * np.median(estimate.spread(scales)),
+            )
+
+    def _network_to_narrow(self) -> Network:
+        if self._widest_network is None:
+            path = probe_path(self._job.folder, MAX_WIDTH)
+            self._widest_network = load_network(path, self._job.trunk)
+        return self._widest_network
+
+    def _side_by_side(self, width: int) -> list[int]:
+        """`width` and, for idle machines, the probes that would follow if all passed."""
+        settings = self._job.settings
+        if settings.width or not (settings.tolerance or self.probes):
+            return [width]
+        failing = max((probe.width for probe in self.probes if not probe.passed), default=0)
+        widths = [width, *next_if_passing(failing, width)][: executor().machines()]
+        return [each for each in widths if not read_probe(self._job.folder, each)]

@@ -1,0 +1,1 @@
+"""Trunks: what turns a frame into features, and how each is trained."""

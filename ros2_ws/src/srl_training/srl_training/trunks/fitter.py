@@ -1,0 +1,126 @@
+"""How networks on a trunk are trained: what the search asks for, and what most trunks share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from srl_data.dataset.windows import Windows
+from srl_encoder.estimate import Estimate
+from srl_training.framework import keras
+from srl_training.network.fitting import HeadTrainer
+from srl_training.network.narrowing import narrow
+from srl_training.network.network import Architecture, Network
+from srl_training.objectives.problem import Problem
+from srl_training.settings import MAX_WIDTH
+
+HEAD_RATE, HEAD_STEPS = 5e-3, 4000
+NARROWING_WINDOWS = 2000
+
+Start = Callable[[], Network | None]
+"""Gives a new copy of the network to fine-tune, if there is one."""
+GoodEnough = Callable[[np.ndarray, Windows], bool]
+"""Whether training may stop, given the predictions for some validation windows."""
+
+
+class Fitter(ABC):
+    def __init__(self, problem: Problem, start: Start) -> None:
+        self.problem, self.start = problem, start
+
+    @abstractmethod
+    def fit(self, width: int, attempt: int, good_enough: GoodEnough) -> Network:
+        """Train a whole network. Each `attempt` starts differently."""
+
+    def narrow(self, widest: Network, width: int, attempt: int) -> Network:
+        """Only for a trunk that `narrows`."""
+        raise NotImplementedError
+
+    def window_features(self, network: Network, windows: Windows) -> np.ndarray:
+        return network.window_features(self.problem.dataset, windows)
+
+    def estimate(self, network: Network, windows: Windows) -> Estimate:
+        return network.estimate(self.window_features(network, windows))
+
+    def validation_error(self, network: Network) -> float:
+        windows = self.problem.validation
+        scores = self.problem.scores(self.estimate(network, windows).prediction, windows)
+        return float(scores.errors.mean())
+
+    def seed(self, width: int, attempt: int) -> np.random.Generator:
+        rng = np.random.default_rng([self.problem.settings.seed, width, attempt])
+        keras.utils.set_random_seed(int(rng.integers(2**30)))
+        return rng
+
+    def steps(self, steps: float) -> int:
+        return max(round(steps * self.problem.settings.effort), 2)
+
+    def architecture(self, trunk: dict[str, Any], width: int, **changes: Any) -> Architecture:
+        problem = self.problem
+        return Architecture(
+            trunk=trunk,
+            window=problem.window,
+            target_size=problem.target_size,
+            extras=problem.task.extras,
+            width=width,
+            sensor_scaling=problem.sensor_scaling,
+            **changes,
+        )
+
+
+class NarrowingFitter(Fitter):
+    """Trains the widest network once, and makes each narrower one from its features."""
+
+    head_steps: float = HEAD_STEPS
+
+    @abstractmethod
+    def fit_widest(self, attempt: int, rng: np.random.Generator) -> Network:
+        """With a linear decoder."""
+
+    def fit(self, width: int, attempt: int, good_enough: GoodEnough) -> Network:
+        return self.narrow(self.fit_widest(attempt, self.seed(MAX_WIDTH, attempt)), width, attempt)
+
+    def narrow(self, widest: Network, width: int, attempt: int) -> Network:
+        decoder, train = self.problem.settings.decoder, self.problem.train
+        network = self.reshape(widest, widest.architecture.replace(width=width, decoder=decoder))
+        # A state as wide as the target already carries all that the widest model predicts.
+        if decoder == 'linear' or width >= self.problem.target_size:
+            return network
+        start, error = network.head.get_weights(), self.validation_error(network)
+        features, steps = self.window_features(network, train), self.steps(self.head_steps)
+        self.head_trainer(network).fit(features, train, steps, HEAD_RATE, self.seed(width, attempt))
+        if self.validation_error(network) > error:
+            network.head.set_weights(start)
+        return network
+
+    def head_trainer(self, network: Network, **settings: float) -> HeadTrainer:
+        return HeadTrainer(network.head, self.problem.task.augmentations, **settings)
+
+    def reshape(self, source: Network, architecture: Architecture) -> Network:
+        train = self.problem.train[self.problem.train.present]
+        features = self.window_features(source, train[spread_rows(len(train), NARROWING_WINDOWS)])
+        return narrow(source, architecture, features)
+
+    def carry_over(self, start: Network) -> Network:
+        """The trunks and the fusion of `start`, under the widest state fitted to this dataset."""
+        train = self.problem.train
+        shape = start.architecture.replace(width=MAX_WIDTH, decoder='linear')
+        network = self.reshape(start, shape)
+        network.head.scale_to(train, self.problem.labels.scales)
+        network.head.solve(self.window_features(network, train), train)
+        # A few episodes hold few windows without a target, which would bend the fusion to them.
+        network.head.side_shapes_fusion = False
+        return network
+
+    @cached_property
+    def frames(self) -> np.ndarray:
+        """Those of training and validation, rising."""
+        return np.union1d(self.problem.train.compact()[0], self.problem.validation.compact()[0])
+
+
+def spread_rows(count: int, most: int) -> np.ndarray:
+    """Up to `most` of `count` rows, from all over, in runs of four that tend to share frames."""
+    if count <= most:
+        return np.arange(count)
+    return np.unique(np.linspace(0, count - 4, most // 4).astype(int)[:, None] + np.arange(4))

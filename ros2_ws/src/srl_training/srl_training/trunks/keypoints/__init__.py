@@ -1,0 +1,1 @@
+"""The trunk that follows a few keypoints by their colour."""

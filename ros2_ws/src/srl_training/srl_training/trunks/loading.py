@@ -1,0 +1,96 @@
+"""Finds a trunk by its name, and rebuilds a network that was saved."""
+
+import io
+import json
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from srl_common.errors import SrlError
+from srl_encoder.model import WEIGHTS, ModelFolder
+from srl_training.network.network import Architecture, Network
+from srl_training.objectives.problem import Problem
+from srl_training.trunks import format_1
+from srl_training.trunks.base import Trunk
+from srl_training.trunks.keypoints.trunk import Keypoints
+from srl_training.trunks.paper import Paper
+
+ENTRY_POINTS = 'srl.trunks'
+BUILT_IN: dict[str, type[Trunk]] = {kind.name: kind for kind in (Keypoints, Paper)}
+
+
+def trunk_named(name: str) -> Trunk:
+    """A built-in one, or one that an installed package declares."""
+    if name in BUILT_IN:
+        return BUILT_IN[name]()
+    declared = entry_points(group=ENTRY_POINTS)
+    if name not in declared.names:
+        names = ', '.join([*BUILT_IN, *sorted(declared.names)])
+        raise SrlError(f'there is no trunk {name}: name one of {names}, or pass an srl.Trunk')
+    kind = declared[name].load()
+    if not (isinstance(kind, type) and issubclass(kind, Trunk)) or kind.name != name:
+        raise SrlError(f'{declared[name].value} must be a subclass of srl.Trunk named {name!r}')
+    return kind()
+
+
+def choose_trunk(problem: Problem, given: Trunk | None) -> Trunk:
+    """The one that is given or named, or else that of the model to fine-tune."""
+    settings, start = problem.settings, problem.start
+    name = 'paper' if settings.preset == 'paper' else settings.trunk
+    trunk = given or trunk_named(name or (start.card.trunk['name'] if start else Keypoints.name))
+    if isinstance(trunk, Paper):
+        weights = settings.weights or trunk.weights
+        trunk = trunk.replace(weights=weights, frozen=settings.freeze_trunk or trunk.frozen)
+    if start:
+        _check_start(problem, start, trunk)
+        starting_network(problem, trunk)
+    return trunk.settled_for(problem)
+
+
+def starting_network(problem: Problem, trunk: Trunk) -> Network | None:
+    """The model to fine-tune, rebuilt for this dataset's frames."""
+    if problem.start is None:
+        return None
+    file, scales = io.BytesIO(problem.start.read(WEIGHTS)), problem.start.card.error_scales
+    try:
+        return load_network(file, trunk, scales, window=problem.window, extras=problem.task.extras)
+    except (KeyError, ValueError):
+        raise SrlError(
+            f'the weights of {problem.settings.start_from} do not fit the {trunk.name} trunk on '
+            'these frames: start from another model, or from none'
+        ) from None
+
+
+def load_network(
+    file: Path | IO[bytes], trunk: Trunk, error_scales: tuple[float, ...] = (), **changes: Any
+) -> Network:
+    """No code comes from the file, so `trunk` must be of the kind that it names."""
+    with np.load(file, allow_pickle=False) as saved:
+        shape = json.loads(saved['architecture'].item())
+        is_format_1 = 'preset' in shape
+        shape = format_1.upgrade_architecture(shape) if is_format_1 else shape
+        architecture = Architecture.model_validate(shape | changes)
+        trunk = trunk.restored(architecture.trunk)
+        architecture = architecture.replace(trunk=trunk.describe())
+        network = Network(architecture, trunk.layers(architecture.window))
+        network.restore(
+            format_1.name_weights(saved, network, error_scales) if is_format_1 else saved
+        )
+    return network
+
+
+def _check_start(problem: Problem, start: ModelFolder, trunk: Trunk) -> None:
+    theirs, ours = start.card.task, problem.task
+    differences = theirs.differences(ours, 'frames', 'names', 'extras', 'sensors')
+    sides = [[min(c.shape[:2]) for c in task.window.cameras] for task in (theirs, ours)]
+    if sides[0] != sides[1]:
+        differences = f'the shorter sides of its frames are {sides[0]} against {sides[1]}'
+    if start.card.trunk['name'] != trunk.name:
+        differences = f'its trunk is {start.card.trunk["name"]}'
+    if differences:
+        raise SrlError(
+            f'{problem.settings.start_from} does not suit this search ({differences}): '
+            'start from another model, or from none'
+        )
