@@ -12,30 +12,42 @@ from rcl_interfaces.srv import GetParameters
 
 from support import cli
 
+needs_ros2 = pytest.mark.skipif(
+    not (shutil.which('ros2') and os.getenv('COLCON_PREFIX_PATH')),
+    reason='no ros2 launch: run pytest with ROS and the built workspace sourced',
+)
 
-@pytest.fixture(params=['srl', 'ros2'])
+
+def start_job(*command):
+    """As a shell does: Ctrl-Z does nothing to a session of its own."""
+    pipes = {'stdout': subprocess.PIPE, 'stderr': subprocess.STDOUT, 'text': True}
+    cli.started.append(psutil.Popen(command, process_group=0, **pipes))
+    return cli.started[-1]
+
+
+@pytest.fixture(params=['srl', pytest.param('ros2', marks=needs_ros2)])
 def launch(request):
-    """Starts a launch as a shell's job: Ctrl-Z does nothing to a session of its own."""
-    if request.param == 'ros2' and not (shutil.which('ros2') and os.getenv('COLCON_PREFIX_PATH')):
-        pytest.skip('no ros2 launch: run pytest with ROS and the built workspace sourced')
-
     def start(name, *arguments):
-        commands = {
-            'srl': [*cli.SRL, 'launch', name],
-            'ros2': ['ros2', 'launch', 'srl', f'{name}.launch.py'],
-        }
-        cli.started.append(
-            psutil.Popen(
-                [*commands[request.param], *arguments],
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                process_group=0,
-            )
-        )
-        return cli.started[-1]
+        if request.param == 'srl':
+            return start_job(*cli.SRL, 'launch', name, *arguments)
+        return start_job('ros2', 'launch', 'srl', f'{name}.launch.py', *arguments)
 
     return start
+
+
+def catcher_settings(ros):
+    client = ros.node.create_client(GetParameters, 'catcher/get_parameters')
+    ros.wait_until(client.service_is_ready)
+    ros.spin(0.3)
+    answer = client.call_async(GetParameters.Request(names=['dry_run', 'drive', 'fence']))
+    ros.wait_until(answer.done)
+    dry_run, drive, fence = answer.result().values
+    return dry_run.bool_value, drive.string_value, fence.double_value
+
+
+def interrupt(process):
+    os.killpg(process.pid, signal.SIGINT)
+    assert 'Traceback' not in process.communicate(timeout=30)[0]
 
 
 def failure_of(process):
@@ -70,15 +82,8 @@ def test_the_node_gets_the_file_and_the_arguments(launch, ros, tmp_path):
     )
     arguments = ('model:=default', 'drive:=holonomic', f'namespace:={ros.namespace}')
     process = launch('catch_real', f'params_file:={path}', *arguments)
-    client = ros.node.create_client(GetParameters, 'catcher/get_parameters')
-    ros.wait_until(client.service_is_ready)
-    ros.spin(0.3)
-    answer = client.call_async(GetParameters.Request(names=['dry_run', 'drive', 'fence']))
-    ros.wait_until(answer.done)
-    dry_run, drive, fence = answer.result().values
-    assert (dry_run.bool_value, drive.string_value, fence.double_value) == (True, 'holonomic', 2)
-    os.killpg(process.pid, signal.SIGINT)
-    assert 'Traceback' not in process.communicate(timeout=30)[0]
+    assert catcher_settings(ros) == (True, 'holonomic', 2)
+    interrupt(process)
 
 
 def test_a_misspelt_section_or_argument_starts_no_node(launch, tmp_path):
@@ -93,3 +98,24 @@ def test_a_node_that_fails_fails_the_launch(launch, tmp_path):
     (tmp_path / 'file').touch()
     process = launch('catch_sim', 'lockstep:=true', f'record:={tmp_path / "file" / "bag"}')
     assert 'the recorder node failed' in failure_of(process)
+
+
+@needs_ros2
+def test_an_including_file_can_push_a_namespace_and_set_what_was_not_given(ros, tmp_path):
+    (tmp_path / 'robot.yaml').write_text(
+        f'{ros.namespace}/catcher: {{ros__parameters: {{fence: 2, metres_per_unit: 0.1}}}}'
+    )
+    (tmp_path / 'own.launch.xml').write_text(f"""
+        <launch>
+          <push_ros_namespace namespace="{ros.namespace}"/>
+          <set_parameter name="dry_run" value="true"/>
+          <set_parameter name="drive" value="differential"/>
+          <include file="$(find-pkg-share srl)/launch/catch_real.launch.py">
+            <arg name="model" value="default"/>
+            <arg name="drive" value="holonomic"/>
+            <arg name="params_file" value="{tmp_path}/robot.yaml"/>
+          </include>
+        </launch>""")
+    process = start_job('ros2', 'launch', tmp_path / 'own.launch.xml', 'its_own:=1')
+    assert catcher_settings(ros) == (True, 'holonomic', 2)
+    interrupt(process)

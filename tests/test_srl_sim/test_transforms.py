@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 from std_msgs.msg import Header
 
 from srl_sim.camera import Pinhole
-from srl_sim.node import base_transform, fixed_transforms
+from srl_sim.node import LATCHED, base_transform, fixed_transforms
 from srl_sim.scene import load_scene
 
 
@@ -29,3 +29,14 @@ def test_the_base_is_where_its_odometry_says():
     moved = base_transform(odometry)
     assert (moved.header.frame_id, moved.child_frame_id) == ('odom', 'base_link')
     assert (moved.transform.translation.y, moved.transform.rotation.z) == (2, 0.6)
+
+
+def test_the_simulator_publishes_its_transforms(ros):
+    kind = pytest.importorskip('tf2_msgs.msg', reason='the wheels of ROS lack tf2_msgs').TFMessage
+    ros.start('sim')
+    moving = ros.listen(kind, 'tf')
+    ros.wait_until(lambda: moving)
+    fixed = ros.listen(kind, 'tf_static', LATCHED)
+    ros.wait_until(lambda: fixed)
+    frames = [each.child_frame_id for each in moving[0].transforms + fixed[0].transforms]
+    assert frames == ['base_link', 'field', 'camera_optical_frame']

@@ -42,10 +42,14 @@ DDS_PROFILE_VARIABLES = ('FASTDDS_DEFAULT_PROFILES_FILE', 'FASTRTPS_DEFAULT_PROF
 
 @dataclass
 class NodeSpec:
-    """`name` is the node's and its executable's. With `respawn`, it restarts after a crash."""
+    """`name` is the node's and its executable's. With `respawn`, it restarts after a crash.
+
+    `chosen` names the parameters that the user gave, in an argument or in the parameter file.
+    """
 
     name: str
     parameters: dict[str, Any]
+    chosen: set[str]
     remappings: dict[str, str] = field(default_factory=dict)
     respawn: bool = False
 
@@ -118,7 +122,8 @@ class Launch(Config):
         """A node whose parameters are the named launch `arguments`, and other `defaults`."""
         passed = {argument: getattr(self, argument) for argument in arguments}
         given = {key: value for key, value in passed.items() if key in self.model_fields_set}
-        return NodeSpec(name, defaults | passed | self._from_file.get(name, {}) | given)
+        chosen = self._from_file.get(name, {}) | given
+        return NodeSpec(name, defaults | passed | chosen, set(chosen))
 
     def _fix(self, node: NodeSpec, **parameters: Any) -> NodeSpec:
         """Set parameters that the launch depends on, and that the file therefore can't have."""

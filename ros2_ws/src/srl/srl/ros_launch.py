@@ -58,6 +58,8 @@ def _node(launch: Launch, node: NodeSpec) -> Node:
         name=node.name,
         namespace=launch.absolute_namespace,
         ros_arguments=['--log-level', launch.log_level, *node.ros_arguments()],
+        # An including file's SetParameter overrides the arguments above, but not these.
+        parameters=[{key: node.parameters[key] for key in node.chosen}] if node.chosen else None,
         additional_env=environment(),
         output='screen',
         respawn=node.respawn,
