@@ -50,6 +50,7 @@ class Rig:
         self.scene, parameters = folder / 'scene.yaml', folder / 'params.yaml'
         self.scene.write_text(json.dumps(settings))
         limits = limits_for(load_scene(self.scene)).model_dump() | {'enabled': True}
+        limits |= {'use_tf2': False, 'clock_offset_s': self.offset_s}
         parameters.write_text(json.dumps({'catcher': {'ros__parameters': limits}}))
 
         rclpy.init()
@@ -64,6 +65,8 @@ class Rig:
 
         camera = 'camera/image_raw' if mode == 'clean' else 'rig/image/compressed'
         arguments = ['model:=default', f'camera:={camera}', f'params_file:={parameters}']
+        # A simulator that falls behind the wall clock would look like a late camera.
+        arguments.append('use_sim_time:=true')
         self.launch = self._start([*SRL, 'launch', 'catch_real', *arguments])
         if mode != 'clean':
             self.start_camera()

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from srl_catcher.controller import Controller, Limits, State
-from srl_catcher.fusion import Fusion
+from srl_catcher.controller import Controller, State
+from srl_catcher.fusion import Fusion, is_covariance
+from srl_catcher.limits import Limits
 from srl_common.planar import STOP, Pose
 from srl_sim.robot import Base
 from srl_sim.scene import Robot
@@ -27,7 +28,8 @@ def test_the_robot_reaches_the_point_within_its_limits(x, y, yaw, field_yaw, dri
         controller.observe_pose(base.pose, step / 30)
         base.command = controller.command(step / 30)
         assert abs(base.command.velocity) <= 12 + 1e-9
-        assert abs(base.command.velocity - base.velocity) <= 30 * 0.06 + 1e-6
+        change = abs(base.command.velocity - base.velocity)
+        assert change <= 30 * 0.06 + 1e-6 or base.command.velocity == 0
         assert drive == 'holonomic' or base.command.velocity.imag == 0
         base.advance(1 / 30)
     assert abs(base.position - field.place(complex(x, y) / 2)) < 0.15
@@ -66,3 +68,32 @@ def test_an_outlier_is_ignored_but_a_lasting_change_is_followed():
     accepted = [fusion.add(np.array([x, 0.0]), SURE) for x in (1, 1, 9, 1, 5, 5, 5, 5)]
     assert accepted == [True, True, False, True, False, False, False, True]
     np.testing.assert_allclose(fusion.point, [5, 0])
+
+
+@pytest.mark.parametrize(
+    'invalid',
+    [np.zeros((2, 2)), -SURE, np.diag([1e-4, 0]), [[1e-4, 1], [0, 1e-4]], [[0.1, 1], [1, 0.1]]],
+)
+@pytest.mark.parametrize('first', [True, False])
+def test_an_invalid_covariance_is_no_certainty(invalid, first):
+    estimates = [(np.array([0.3, 0.3]), np.array(invalid)), (np.zeros(2), SURE)]
+    fusion = Fusion()
+    assert all(fusion.add(*estimate) for estimate in estimates[:: 1 if first else -1])
+    assert not is_covariance(np.array(invalid))
+    np.testing.assert_allclose(fusion.point, 0, atol=0.01)
+
+
+def test_an_absurd_estimate_leaves_no_trace():
+    fusion = Fusion()
+    for x in (1e308, 0.5, 0.5, 0.5, 0.5):
+        fusion.add(np.array([x, -x]), SURE)
+    assert fusion.point.tolist() == [0.5, -0.5]
+
+
+@pytest.mark.parametrize('jump_s', [-100, 1e9])
+def test_the_controller_works_on_after_its_clock_is_set(jump_s):
+    controller = Controller(Limits())
+    for now_s in (200, 200.02, 200 + jump_s):
+        controller.observe_pose(Pose(), now_s)
+        controller.observe_estimate(np.array([0.5, 0]), SURE, now_s)
+        assert controller.command(now_s).velocity.real > 0

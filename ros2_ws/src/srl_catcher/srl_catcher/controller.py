@@ -3,66 +3,59 @@
 import cmath
 import math
 from enum import Enum
-from typing import Literal
 
 import numpy as np
-from pydantic import Field
 
+from srl_catcher.base_model import base_models
+from srl_catcher.fence import Fence
 from srl_catcher.fusion import Fusion
-from srl_common.config import Config
+from srl_catcher.limits import Limits
+from srl_catcher.odometry_check import OdometryCheck
 from srl_common.planar import STOP, Command, Pose, capped
 
 # Braking plans with this share of the acceleration limit, leaving the rest for corrections.
 BRAKING_SHARE = 0.9
-
-
-class Limits(Config):
-    """In the odometry's units. The defaults are slow enough for a first run on a real robot."""
-
-    drive: Literal['holonomic', 'differential'] = Field(
-        'holonomic', description='The kind of base.'
-    )
-    max_speed: float = Field(0.3, gt=0, le=1e4, description='Top speed, m/s.')
-    max_acceleration: float = Field(0.5, gt=0, le=1e4, description='Top acceleration, m/s².')
-    max_turn_rate: float = Field(1.0, gt=0, le=1e4, description='Differential drive only, rad/s.')
-    max_turn_acceleration: float = Field(
-        2.0, gt=0, le=1e4, description='Differential drive only, rad/s².'
-    )
-    reaction_s: float = Field(
-        0.06, gt=0, le=2, description='Time from an odometry reading until a command acts.'
-    )
-    timeout_s: float = Field(
-        0.2, gt=0, le=5, description='Stop when estimates or odometry are older than this.'
-    )
-    metres_per_unit: float = Field(1.0, gt=0, le=1e4, description="The size of the model's unit.")
-    fence: float = Field(
-        1.0,
-        gt=0,
-        le=1e4,
-        description="Stop for a point beyond ±fence m on either of the field's axes.",
-    )
+# The robot rests once it is within the first of its goal, until it is beyond the second. Closer
+# in, the commands would be too slow for a real base to follow.
+ARRIVED_M, DEPARTED_M = 0.01, 0.025
+# After a longer gap in the odometry, or when the clock is set back, the base is taken to rest.
+LONGEST_GAP_S = 10.0
 
 
 class State(Enum):
     DRIVING = 'driving to the landing point'
     NO_ESTIMATE = 'no fresh landing estimate'
-    NO_ODOMETRY = 'no fresh odometry'
+    LATE_ESTIMATE = 'the landing estimates are late'
     FENCED = 'the landing point is outside the fence'
+    NO_ODOMETRY = 'no fresh odometry'
+    LATE_ODOMETRY = 'the odometry is late'
+    LAGGING = 'braking until the odometry shows the commanded motion'
+    FAULT = 'stopped by an odometry fault'
+    NO_FIELD = "the field's pose is unknown"
+    OUTSIDE = 'the robot is outside the fence'
 
 
 class Controller:
-    """All times are arrival times on one clock, so an offset camera clock changes nothing.
+    """Times are on one clock: `now_s` is a message's arrival, and `age_s` its age by then.
 
-    `field` is the pose of the field in the odometry's frame.
+    `field` is the pose of the field in the odometry's frame, or None while that is unknown.
+    A `fault` stops the robot until `clear_fault`. In a `dry_run`, no base follows the commands.
     """
 
-    def __init__(self, limits: Limits, field: Pose | None = None) -> None:
+    def __init__(self, limits: Limits, field: Pose | None = None, dry_run: bool = False) -> None:
         self.limits = limits
-        self.field = field or Pose()
+        self.field: Pose | None = field or Pose()
         self.state = State.NO_ESTIMATE
-        self._fusion = Fusion()
+        self.fault = ''
+        self._dry_run = dry_run
+        self._fusion = Fusion(unknown_sigma=limits.fence / limits.metres_per_unit)
+        self._fence = Fence(limits.fence)
+        self._check = OdometryCheck(limits)
+        # These stand at the time of `_pose`, and know the commands sent since.
+        self._models = base_models(limits, -math.inf)
         self._pose = Pose()
         self._estimate_s = self._odometry_s = self._command_s = -math.inf
+        self._estimate_late = self._odometry_late = self._arrived = False
         self._command = self._motion = STOP
 
     @property
@@ -70,42 +63,104 @@ class Controller:
         """The fused landing point, in metres in the field's frame."""
         return complex(*self._fusion.point) * self.limits.metres_per_unit
 
-    def observe_estimate(self, point: np.ndarray, covariance: np.ndarray, now_s: float) -> None:
-        """Take a landing point in the model's unit. One that is not finite stops the robot."""
+    def observe_estimate(
+        self, point: np.ndarray, covariance: np.ndarray, now_s: float, age_s: float = 0.0
+    ) -> None:
+        """Take a landing point in the model's unit. One that is late or NaN stops the robot."""
         if not self._is_fresh(self._estimate_s, now_s):
             self._fusion.clear()
-        if not (np.isfinite(point).all() and np.isfinite(covariance).all()):
+        self._estimate_late = age_s > self.limits.max_delay_s
+        if self._estimate_late or not (np.isfinite(point).all() and np.isfinite(covariance).all()):
             self._estimate_s = -math.inf
         elif self._fusion.add(point, covariance):
             self._estimate_s = now_s
 
-    def observe_pose(self, pose: Pose, now_s: float) -> None:
-        self._pose = pose
-        self._odometry_s = now_s if all(map(cmath.isfinite, pose)) else -math.inf
+    def observe_pose(self, pose: Pose, now_s: float, age_s: float = 0.0) -> None:
+        self._odometry_late = age_s > self.limits.max_delay_s
+        if self._odometry_late or not all(map(cmath.isfinite, pose)):
+            self._odometry_s = -math.inf
+            return
+        if not 0 <= now_s - self._models[0].time_s <= LONGEST_GAP_S:
+            self._models = base_models(self.limits, now_s - age_s)
+        period_s = max(now_s - age_s - self._models[0].time_s, 0)
+        self._pose, self._odometry_s = pose, now_s
+        steps = [list(model.advance(now_s - age_s)) for model in self._models]
+        if not (self.limits.simulated_base or self.fault):
+            ways = [sum((moved for moved, _ in path), 0j) for path in steps]
+            turns = [sum(turned for _, turned in path) for path in steps]
+            self.fault = self._check.observe(pose, period_s, ways, turns)
 
-    def command(self, now_s: float) -> Command:
-        """A stop comes at once; any other command keeps to the acceleration limits."""
-        self._motion = self._toward(self._command, max(now_s - self._command_s, 0))
-        if not self._is_fresh(self._odometry_s, now_s):
-            self.state = State.NO_ODOMETRY
-        elif not self._is_fresh(self._estimate_s, now_s):
-            self.state = State.NO_ESTIMATE
-        elif not max(abs(self.goal.real), abs(self.goal.imag)) <= self.limits.fence:
-            self.state = State.FENCED
+    def clear_fault(self) -> None:
+        if self.fault:
+            self.fault, self._check = '', OdometryCheck(self.limits)
+
+    def command(self, now_s: float, sent: bool = True) -> Command:
+        """A stop comes at once; any other command keeps to the acceleration limits.
+
+        If the command is not to be `sent`, only the state is brought up to date.
+        """
+        period_s = max(now_s - self._command_s, 0)
+        self._motion = self._toward(self._command, period_s) if sent else STOP
+        self.state = self._state(now_s)
+        self._command, self._command_s = STOP, now_s
+        if sent and self.field and self.state is State.DRIVING:
+            self._command = self._drive(self.field, now_s, min(period_s, self.limits.timeout_s))
         else:
-            self.state = State.DRIVING
-        driving = self.state is State.DRIVING
-        self._command = self._toward(self._wish(), self.limits.reaction_s) if driving else STOP
-        self._command_s = now_s
+            self._arrived = False
+        for model in self._models:
+            model.send(STOP if self._dry_run else self._command, now_s)
         return self._command
 
-    def hold(self) -> None:
-        """Note that the last command was not sent, so the next starts from rest."""
-        self._command = self._motion = STOP
+    def release(self) -> None:
+        """Note that others may move the base, so that what it has done until now is no fault."""
+        self._check = OdometryCheck(self.limits)
 
-    def _wish(self) -> Command:
+    def _state(self, now_s: float) -> State:
+        if self.fault:
+            return State.FAULT
+        if not self._is_fresh(self._odometry_s, now_s):
+            return State.LATE_ODOMETRY if self._odometry_late else State.NO_ODOMETRY
+        if self.field is None:
+            return State.NO_FIELD
+        if not self._fence.holds_robot(self.field.locate(self._pose.position)):
+            return State.OUTSIDE
+        if self._check.lags:
+            return State.LAGGING
+        if not self._is_fresh(self._estimate_s, now_s):
+            return State.LATE_ESTIMATE if self._estimate_late else State.NO_ESTIMATE
+        return State.DRIVING if self._fence.surrounds(self.goal) else State.FENCED
+
+    def _drive(self, field: Pose, now_s: float, period_s: float) -> Command:
+        """The first that the fence allows of: driving on, braking, only turning, and a stop."""
+        pose = Pose(field.locate(self._pose.position), self._pose.yaw - field.yaw)
+        pose_now = self._models[0].path(pose, now_s)[-1]
+        wish = self._wish(pose_now.locate(self._fence.nearest_goal(self.goal)))
+        hold_s = max(period_s, self.limits.reaction_s)
+        # Slowing down in good time is smoother than being stopped by the fence at the last moment.
+        room = self._fence.room(pose_now.position, wish.velocity * cmath.rect(1, pose_now.yaw))
+        slowest = min(self._models, key=lambda model: model.acceleration)
+        speed = _speed_to_stop_in(room, slowest.acceleration, slowest.delay_s + hold_s)
+        wish = Command(capped(wish.velocity, speed), wish.turn_rate)
+        onward = self._toward(wish, self.limits.reaction_s)
+        # The fence must hold as well if the odometry has got stuck, and that hasn't shown yet.
+        cases = [
+            (model, Pose(position, pose.yaw))
+            for number, model in enumerate(self._models)
+            for position in {pose.position, pose.place(self._check.unseen(number))}
+        ]
+        braking = self._toward(Command(0j, wish.turn_rate), self.limits.reaction_s)
+        for command in (onward, braking, Command(0j, onward.turn_rate)):
+            if command == STOP or all(
+                self._fence.allows(command, model, start, now_s, hold_s) for model, start in cases
+            ):
+                return command
+        return STOP
+
+    def _wish(self, offset: complex) -> Command:
         limits = self.limits
-        offset = self._pose.locate(self.field.place(self.goal))
+        self._arrived = abs(offset) < (DEPARTED_M if self._arrived else ARRIVED_M)
+        if self._arrived:
+            return STOP
         if limits.drive == 'holonomic':
             speed = self._approach(abs(offset), limits.max_speed, limits.max_acceleration)
             return Command(cmath.rect(speed, cmath.phase(offset)))
@@ -118,10 +173,7 @@ class Controller:
         return Command(complex(speed * math.cos(bearing) ** 2), turn_rate)
 
     def _approach(self, distance: float, max_speed: float, max_acceleration: float) -> float:
-        """The top speed from which, after the reaction time, braking ends at `distance`."""
-        braking = BRAKING_SHARE * max_acceleration
-        lag = braking * self.limits.reaction_s
-        speed = math.sqrt(lag**2 + 2 * braking * abs(distance)) - lag
+        speed = _speed_to_stop_in(abs(distance), max_acceleration, self.limits.reaction_s)
         return math.copysign(min(speed, max_speed), distance)
 
     def _toward(self, wish: Command, duration_s: float) -> Command:
@@ -135,3 +187,10 @@ class Controller:
 
     def _is_fresh(self, then_s: float, now_s: float) -> bool:
         return 0 <= now_s - then_s <= self.limits.timeout_s
+
+
+def _speed_to_stop_in(distance: float, max_acceleration: float, delay_s: float) -> float:
+    """The top speed from which, after the delay, braking ends within `distance`."""
+    braking = BRAKING_SHARE * max_acceleration
+    lag = braking * delay_s
+    return math.sqrt(lag**2 + 2 * braking * distance) - lag

@@ -8,13 +8,22 @@ OUTLIER = 25.0
 MAX_OUTLIERS = 3
 # The weight kept by older estimates at each new one. Their errors are not independent.
 MEMORY = 0.8
-# A zero covariance means "unknown" in ROS, and must not give infinite weight.
-MIN_VARIANCE = 1e-6
+# Variances are kept between these, so that no weight overflows.
+MIN_VARIANCE, MAX_VARIANCE = 1e-6, 1e8
+
+
+def is_covariance(matrix: np.ndarray) -> bool:
+    """Whether it is symmetric and positive definite. In ROS, zero means "unknown"."""
+    least, most = np.linalg.eigvalsh(matrix)
+    return bool(least > 1e-12 * max(most, 1) and abs(matrix[0, 1] - matrix[1, 0]) <= 1e-3 * most)
 
 
 class Fusion:
-    def __init__(self) -> None:
+    """An estimate with no valid covariance gets `unknown_sigma` as its standard deviation."""
+
+    def __init__(self, unknown_sigma: float = 1.0) -> None:
         self.point = np.zeros(2)
+        self._unknown = unknown_sigma**2 * np.eye(2)
         self._information = np.zeros((2, 2))
         self._outliers = 0
 
@@ -23,18 +32,20 @@ class Fusion:
 
     def add(self, point: np.ndarray, covariance: np.ndarray) -> bool:
         """False if the estimate is ignored as an outlier."""
-        variances, axes = np.linalg.eigh(covariance)
-        covariance = axes * np.maximum(variances, MIN_VARIANCE) @ axes.T
-        surprise = point - self.point
-        if self._outliers >= MAX_OUTLIERS:
-            self.clear()
-        if self._information.any():
+        variances, axes = np.linalg.eigh(covariance if is_covariance(covariance) else self._unknown)
+        covariance = axes * variances.clip(MIN_VARIANCE, MAX_VARIANCE) @ axes.T
+        if self._outliers >= MAX_OUTLIERS or not self._information.any():
+            self.point, self._information = point, np.linalg.inv(covariance)
+        else:
+            surprise = point - self.point
             expected = covariance + np.linalg.inv(self._information)
-            if surprise @ np.linalg.solve(expected, surprise) > OUTLIER:
+            with np.errstate(over='ignore', invalid='ignore'):
+                fits = surprise @ np.linalg.solve(expected, surprise) <= OUTLIER
+            if not fits:
                 self._outliers += 1
                 return False
-        weight = np.linalg.inv(covariance)
-        self._information = MEMORY * self._information + weight
-        self.point = self.point + np.linalg.solve(self._information, weight @ surprise)
+            weight = np.linalg.inv(covariance)
+            self._information = MEMORY * self._information + weight
+            self.point = self.point + np.linalg.solve(self._information, weight @ surprise)
         self._outliers = 0
         return True

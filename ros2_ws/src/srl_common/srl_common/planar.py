@@ -18,6 +18,10 @@ class Pose(NamedTuple):
         """Into this pose's own frame."""
         return (point - self.position) * cmath.rect(1, -self.yaw)
 
+    def after(self, moved: complex, turned: float) -> 'Pose':
+        """After a short step, with `moved` in the frame that turns along."""
+        return Pose(self.position + moved * cmath.rect(1, self.yaw + turned / 2), self.yaw + turned)
+
 
 class Command(NamedTuple):
     """In the base's frame: x is forward, and a positive turn is to the left."""
@@ -31,3 +35,9 @@ STOP = Command()
 
 def capped(vector: Vector, limit: float) -> Vector:
     return vector if abs(vector) <= limit else vector * (limit / abs(vector))
+
+
+def ramp(speed: Vector, wish: Vector, limit: float, duration_s: float) -> tuple[Vector, Vector]:
+    """The new speed, and the way covered, when accelerating at `limit` toward `wish`."""
+    change = capped(wish - speed, limit * duration_s)
+    return speed + change, (speed + change) * duration_s - change * abs(change) / limit / 2

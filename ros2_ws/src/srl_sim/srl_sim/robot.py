@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from srl_common.planar import STOP, Command, Pose, capped
+from srl_common.planar import STOP, Command, Pose, capped, ramp
 from srl_sim.scene import Robot, Scene
 
 
@@ -29,11 +29,12 @@ class Base:
         if limits.drive == 'differential':
             velocity = complex(velocity.real)
         velocity = capped(velocity, limits.max_speed)
-        self.velocity, moved = _ramp(self.velocity, velocity, limits.max_acceleration, duration_s)
+        self.velocity, moved = ramp(self.velocity, velocity, limits.max_acceleration, duration_s)
         turn_rate = capped(turn_rate, limits.max_turn_rate)
-        rate, turned = _ramp(self.turn_rate, turn_rate, limits.max_turn_acceleration, duration_s)
-        self.position += moved * cmath.rect(1, self.yaw + turned.real / 2)
-        self.turn_rate, self.yaw = rate.real, self.yaw + turned.real
+        self.turn_rate, turned = ramp(
+            self.turn_rate, turn_rate, limits.max_turn_acceleration, duration_s
+        )
+        self.position, self.yaw = self.pose.after(moved, turned)
 
 
 class Wanderer:
@@ -54,11 +55,3 @@ class Wanderer:
         offset = base.pose.locate(self._goal)
         turns = base.limits.drive == 'differential'
         base.command = Command(2 * offset, 2 * cmath.phase(offset) if turns else 0.0)
-
-
-def _ramp(
-    speed: complex, wish: complex, limit: float, duration_s: float
-) -> tuple[complex, complex]:
-    """The new speed, and the way covered, when accelerating at `limit` toward `wish`."""
-    change = capped(wish - speed, limit * duration_s)
-    return speed + change, (speed + change) * duration_s - change * abs(change) / limit / 2

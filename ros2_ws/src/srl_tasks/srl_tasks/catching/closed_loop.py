@@ -23,6 +23,8 @@ Driver = Literal['model', 'true_landing_point', 'standing_still']
 Watcher = Callable[[np.ndarray, np.ndarray | None], None]
 # Throws in one job. Fixed, so that the result doesn't depend on the number of cores.
 JOB_THROWS = 25
+# The covariance of the true landing point. Zero would mean "unknown".
+EXACT = 1e-6 * np.eye(2)
 
 
 @dataclass
@@ -95,7 +97,7 @@ def run(
                     if at_scored_lead:
                         result.errors.append(math.dist(point, flight.landing[:2]))
             elif driver == 'true_landing_point' and in_flight:
-                controller.observe_estimate(flight.landing[:2], np.zeros((2, 2)), tick.time_s)
+                controller.observe_estimate(flight.landing[:2], EXACT, tick.time_s)
             controller.observe_pose(world.base.pose, tick.time_s)
             command = controller.command(tick.time_s)
         result.caught = simulation.score.caught

@@ -1,6 +1,6 @@
 """Fits a model and a controller to a scene."""
 
-from srl_catcher.controller import Limits
+from srl_catcher.limits import Limits
 from srl_common.errors import SrlError
 from srl_encoder.model import ModelFolder
 from srl_sim.scene import FIELD_FRAME, Scene
@@ -8,7 +8,7 @@ from srl_sim.scene import FIELD_FRAME, Scene
 
 def limits_for(scene: Scene) -> Limits:
     base = scene.robot.model_dump(include=set(Limits.model_fields))
-    return Limits(**base, fence=0.6 * scene.field_size)
+    return Limits(**base, fence=0.6 * scene.field_size, simulated_base=True)
 
 
 def check_model(model: str, scene: Scene) -> None:

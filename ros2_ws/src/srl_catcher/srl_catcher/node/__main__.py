@@ -1,0 +1,3 @@
+from srl_catcher.node import main
+
+main()
