@@ -11,8 +11,8 @@ from srl import Dataset, SrlError
 from srl.importing import import_sources
 from srl_data.dataset.episode import Label
 from srl_data.dataset.windows import find_windows
-from srl_data.importing.settings import ImportSettings
-from srl_tasks.catching.mocap import cut_throws
+from srl_tasks.catching.labels.mocap import cut_throws
+from srl_tasks.catching.labels.settings import CatchingImportSettings
 from support import cli
 from support import recordings as make
 from support.recordings import EPOCH_S
@@ -39,7 +39,8 @@ def imported(tmp_path):
     def run(source, out='data', append=False, **settings):
         if isinstance(source, list):
             source = make.write_bag(tmp_path / f'bag{len(list(tmp_path.iterdir()))}', source)
-        checked = ImportSettings.parse({'size': 32} | settings, 'import')
+        size = {} if (source / 'dataset.json').exists() else {'size': 32}
+        checked = CatchingImportSettings.parse(size | settings, 'import')
         account = import_sources([source], tmp_path / out, checked, append, False)
         return Dataset(tmp_path / out), account['sources'][str(source)]
 
@@ -78,7 +79,7 @@ def test_no_frame_is_in_two_throws_even_with_events_right_on_frames(tmp_path_fac
     events = [(next(topics), make.point(at_s, 0, 0)) for at_s in times_s]
     folder = tmp_path_factory.mktemp('halfway')
     bag = make.write_bag(folder / 'bag', make.in_order(make.camera(times_s[-1], 1), events))
-    import_sources([bag], folder / 'data', ImportSettings(size=32), False, False)
+    import_sources([bag], folder / 'data', CatchingImportSettings(size=32), False, False)
     dataset = Dataset(folder / 'data')
     assert len(dataset) == len(spans)
     assert (np.diff(dataset.stamps_s) > 0).all()
@@ -183,10 +184,10 @@ def test_motion_capture_is_cut_into_throws_with_interpolated_touchdowns(rate_hz,
     places[np.abs(stamps_s - 2) < 0.05] = 0
     first, caught, last = cut_throws(stamps_s, places, None)
     assert np.isnan(caught.touchdown_s)
-    for toss, number in ((first, 0), (last, 2)):
-        assert toss.release_s == pytest.approx(6 * number + 1.003, abs=0.07)
-        assert toss.touchdown_s == pytest.approx(6 * number + 3.003, abs=0.003)
-        np.testing.assert_allclose((toss.x, toss.y), LANDINGS[number], atol=0.03)
+    for throw, number in ((first, 0), (last, 2)):
+        assert throw.release_s == pytest.approx(6 * number + 1.003, abs=0.07)
+        assert throw.touchdown_s == pytest.approx(6 * number + 3.003, abs=0.003)
+        np.testing.assert_allclose((throw.x, throw.y), LANDINGS[number], atol=0.03)
 
 
 def test_a_pose_topic_gives_the_labels(imported):

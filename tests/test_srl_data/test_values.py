@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from srl import Dataset, SrlError
 from srl.importing import import_sources
 from srl_data.dataset.store import part_key, share_frames
-from srl_data.importing.settings import ImportSettings
+from srl_tasks.catching.labels.settings import CatchingImportSettings
 from support import cli
 from support.recordings import write_video
 
@@ -25,7 +25,9 @@ def imported(video, tmp_path):
         lines = [header, *(','.join(map(str, row)) for row in rows)]
         (tmp_path / 'values.csv').write_text('\n'.join(lines))
         values = {'values': tmp_path / 'values.csv', 'size': 32} | settings
-        import_sources([video], tmp_path / out, ImportSettings.parse(values, ''), append, False)
+        import_sources(
+            [video], tmp_path / out, CatchingImportSettings.parse(values, ''), append, False
+        )
         return Dataset(tmp_path / out)
 
     return run

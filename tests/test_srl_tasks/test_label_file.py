@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from srl import SrlError
-from srl_tasks.catching.label_file import LabelFile
+from srl_tasks.catching.labels.label_file import LabelFile
 
 CLEAN = 'time_s,x,y\n2.5,-1.25,3\n1006.125,0.5,-4.75\n'
 EUROPEAN = CLEAN.replace(',', ';').replace('.', ',')
@@ -14,7 +14,7 @@ SQUARE = ((100, 400, -1, -1), (540, 400, 1, -1), (420, 100, 1, 1), (220, 100, -1
 def read(tmp_path, content, floor_points=()):
     path = tmp_path / 'labels.csv'
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [(t.touchdown_s, t.x, t.y) for t in LabelFile(path, floor_points, 0).tosses.values()]
+    return [(t.touchdown_s, t.x, t.y) for t in LabelFile(path, floor_points, 0).throws.values()]
 
 
 @pytest.mark.parametrize(

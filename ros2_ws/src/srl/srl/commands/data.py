@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from srl.commands import options
 from srl.commands.options import show
+from srl.commands.settings_options import command_with
+from srl_common.errors import SrlError
 
 app = Typer()
 
@@ -45,8 +47,9 @@ def generate(
     ] = None,
     size: Annotated[int | None, Option(help="A frame's side; by default, 128 pixels.")] = None,
     steps: Annotated[
-        int, Option(min=1, max=10_000, help="End an environment's episodes after so many.")
-    ] = 50,
+        int | None,
+        Option(min=1, max=10_000, help="End an environment's episodes here; by default, at 50."),
+    ] = None,
     scheduler: options.Scheduler = None,
     append: options.Append = False,
     overwrite: options.Overwrite = False,
@@ -56,13 +59,15 @@ def generate(
     from srl_common.parallel import running_on
     from srl_data.dataset.dataset import Dataset
 
+    if steps and not scene.startswith(GYM_PREFIX):
+        raise SrlError(f'--steps is for a {GYM_PREFIX} environment: leave it out with a scene')
     asked = {'frames': frames, 'gap_s': gap_s, 'size_px': size}
     window = {key: value for key, value in asked.items() if value is not None}
     with running_on(scheduler, out):
         if scene.startswith(GYM_PREFIX):
             from srl_tasks.gym.generate import generate as record
 
-            recipe = (throws or 300, steps, seed, target or 'observation', window)
+            recipe = (throws or 300, steps or 50, seed, target or 'observation', window)
             record(scene.removeprefix(GYM_PREFIX), out, *recipe, append, overwrite)
         else:
             from srl_sim.scene import load_scene
@@ -77,81 +82,22 @@ def generate(
     show(figures, as_json, '{0} holds {episodes} episodes, {frames} frames.'.format(out, **figures))
 
 
-@app.command('import')
+@app.command(
+    'import', cls=command_with('srl_tasks.catching.labels.settings:CatchingImportSettings')
+)
 def import_(
+    context: Context,
     sources: Annotated[list[Path], Argument(help='Bags, videos, or datasets to combine.')],
     out: options.Out,
-    topic: options.Topic = None,
-    touchdown_topic: Annotated[
-        str | None, Option(help='Labels from this topic; by default, one named touchdown.')
-    ] = None,
-    release_topic: Annotated[
-        str | None, Option(help='Releases from this topic; by default, one named release.')
-    ] = None,
-    pose_topic: Annotated[
-        str | None, Option(help='Labels from motion capture of the ball.')
-    ] = None,
-    touchdown_z: Annotated[
-        float | None, Option(help="The pose's height at touchdown; by default, its lowest.")
-    ] = None,
-    labels: Annotated[
-        Path | None, Option(help='Labels from a CSV with the columns time_s, x and y.')
-    ] = None,
-    floor_point: Annotated[
-        list[str] | None,
-        Option(metavar='PX,PY,X,Y', help='A pixel and its place. Give four for labels in pixels.'),
-    ] = None,
-    target: Annotated[
-        list[str] | None,
-        Option(metavar='NAME', help='Predict this TOPIC.FIELD, or this column of --values.'),
-    ] = None,
-    values: Annotated[
-        Path | None, Option(help='Predict the numbers of a CSV that has a column time_s.')
-    ] = None,
-    horizons_s: Annotated[
-        str | None, Option(metavar='S,S,...', help='Predict the numbers at these later times.')
-    ] = None,
-    start_s: Annotated[float, Option(help='Skip this much, counted from the first frame.')] = 0.0,
-    end_s: Annotated[float | None, Option(help='Take no frame from here on.')] = None,
-    flight_s: Annotated[
-        float | None, Option(help='How long before touchdown a label holds, with no release.')
-    ] = None,
-    clock_offset_s: Annotated[
-        float, Option(help="Added to the labels' times to put them on the camera's clock.")
-    ] = 0.0,
-    crop: Annotated[
-        str | None, Option(metavar='X,Y,W,H', help='In pixels; by default, the central square.')
-    ] = None,
-    frames: Annotated[int, Option(help='Frames in a window.')] = 3,
-    gap_s: Annotated[float, Option(help='Time between the frames of a window.')] = 0.3,
-    size: Annotated[int, Option(help='The side of a prepared frame, in pixels.')] = 128,
-    scored_lead_s: Annotated[
-        float, Option(help='Score the window this long before touchdown.')
-    ] = 1.0,
-    unit: Annotated[
-        str | None, Option(help="The labels' unit; by default, u for landing points.")
-    ] = None,
-    units: Annotated[
-        str | None, Option(metavar='U,U,...', help="Each number's unit, where they differ.")
-    ] = None,
-    frame_id: Annotated[
-        str | None, Option(help="The labels' frame; by default, that of their messages, or field.")
-    ] = None,
-    allow_chasing: Annotated[
-        bool,
-        Option('--allow-chasing', help='Accept a recording in which the robot goes to the ball.'),
-    ] = False,
     append: options.Append = False,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Make a dataset from bags or videos. Run again, it resumes."""
-    given = dict(locals())
     from srl.importing import import_sources
-    from srl_data.importing.settings import ImportSettings
+    from srl_tasks.catching.labels.settings import CatchingImportSettings
 
-    chosen = {key: given[key] for key in ImportSettings.model_fields if given[key] is not None}
-    settings = ImportSettings.parse(chosen, 'import')
+    settings = CatchingImportSettings.parse(context.obj, 'import')
     show(import_sources(sources, out, settings, append, overwrite), as_json)
 
 

@@ -3,47 +3,21 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from srl.commands import options
 from srl.commands.options import show
+from srl.commands.settings_options import command_with
+from srl_common.errors import SrlError
 
 app = Typer()
 
 
-@app.command()
+@app.command(cls=command_with('srl_training.settings:SearchSettings', start_from='--from'))
 def search(
+    context: Context,
     data: options.DataArgument,
     out: options.Out,
-    tolerance: Annotated[
-        float | None,
-        Option(help="The largest error to accept; by default, 10% above the widest model's."),
-    ] = None,
-    statistic: Annotated[
-        Literal['mean', 'p95', 'max'], Option(help='The figure held against the tolerance.')
-    ] = 'p95',
-    preset: Annotated[
-        Literal['fast', 'paper'], Option(help='The network and its search.')
-    ] = 'fast',
-    trunk: Annotated[
-        str | None, Option(help='keypoints, paper, or one that a package adds.')
-    ] = None,
-    decoder: Annotated[Literal['linear', 'mlp'], Option(help='From state to target.')] = 'linear',
-    seed: options.Seed = 0,
-    width: Annotated[int | None, Option(help='Fit this one width, with no bisection.')] = None,
-    effort: Annotated[float, Option(help='Train this many times as long.')] = 1.0,
-    frames: Annotated[int | None, Option(help="Use only each window's last frames.")] = None,
-    start_from: Annotated[
-        str | None, Option('--from', metavar='MODEL', help='Fine-tune this model.')
-    ] = None,
-    weights: options.Weights = None,
-    freeze_trunk: Annotated[
-        bool, Option('--freeze-trunk', help="Keep the paper preset's trunk as pretrained.")
-    ] = False,
-    standardise: Annotated[
-        bool | None,
-        Option(help="Measure each number's error in its own spread; by default, if units differ."),
-    ] = None,
     scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
@@ -53,25 +27,7 @@ def search(
     from srl_training.search.results import SearchFailed
 
     try:
-        result = api.search(
-            data,
-            tolerance,
-            out,
-            overwrite,
-            scheduler=scheduler,
-            standardise=standardise,
-            statistic=statistic,
-            preset=preset,
-            trunk=trunk,
-            decoder=decoder,
-            seed=seed,
-            width=width,
-            effort=effort,
-            frames=frames,
-            start_from=start_from,
-            freeze_trunk=freeze_trunk,
-            **({'weights': weights} if weights else {}),
-        )
+        result = api.search(data, out=out, overwrite=overwrite, scheduler=scheduler, **context.obj)
     except SearchFailed as failure:
         show(failure.result.figures(), as_json, failure.result.table())
         raise
@@ -112,6 +68,8 @@ def reproduce(
     from srl_common.parallel import running_on
     from srl_experiments.reproduce import lab, run
 
+    if weights and preset == 'fast':
+        raise SrlError('--weights is for the paper preset: leave it out with --preset fast')
     presets = [preset] if preset else ['fast', 'paper']
     plan = lab.QUICK if quick else lab.Plan()
     with running_on(scheduler, out):
@@ -125,12 +83,27 @@ def predict(
     model: options.ModelArgument,
     source: Annotated[Path, Argument(help='A bag or a video.')],
     out: options.Out,
-    topic: options.Topic = None,
+    topic: Annotated[
+        list[str] | None,
+        Option(help="An image topic for each camera; by default, the model's, or the only one."),
+    ] = None,
+    sensor: Annotated[
+        list[str] | None,
+        Option(metavar='TOPIC.FIELD', help="One for each sensor; by default, the model's."),
+    ] = None,
+    rate_hz: Annotated[
+        float | None, Option(help='The rate at which a video was filmed, if its file is wrong.')
+    ] = None,
+    clock_offset_s: Annotated[
+        float | None, Option(help="Added to the sensors' times to put them on the camera's clock.")
+    ] = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Write the state and the prediction for each frame of a bag or video, as CSV."""
+    from srl_data.sources.model_inputs import StreamChoice
     from srl_encoder.encoder import Encoder
     from srl_training.prediction import predict_to_csv
 
-    show(predict_to_csv(Encoder.load(model), source, topic, out, overwrite), as_json)
+    choice = StreamChoice(topic or (), sensor or (), rate_hz, clock_offset_s)
+    show(predict_to_csv(Encoder.load(model), source, choice, out, overwrite), as_json)

@@ -23,7 +23,6 @@ DataArgument = Annotated[Path, Argument(metavar='DATA', help='A dataset folder.'
 Scheduler = Annotated[
     str | None, Option(metavar='ADDRESS', help="Run on this Dask scheduler's workers.")
 ]
-Topic = Annotated[str | None, Option(help="The image topic; by default, the bag's only one.")]
 Weights = Annotated[
     str | None, Option(help="The paper preset's ImageNet weights: a folder or an hf:// address.")
 ]

@@ -52,6 +52,8 @@ def catch(
     from srl_sim.scene import load_scene
     from srl_tasks.catching import clips, closed_loop
 
+    if overwrite and not video:
+        raise SrlError('--overwrite goes with --video, the only file that this command writes')
     loaded = load_scene(scene)
     if video:
         refuse_existing(video, overwrite)

@@ -1,56 +1,62 @@
-"""What the two kinds of labels, landing points and tracks of numbers, have in common."""
+"""What all kinds of labels have in common."""
 
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from srl_common.errors import SrlError
 from srl_common.task import Task, Window
+from srl_data.importing.series import Series
 from srl_data.importing.settings import ImportSettings
-from srl_data.importing.survey import Reader, Run, Survey
-from srl_data.sources.bags import Bag
-from srl_data.sources.recordings import BagRecording, Recording
+from srl_data.importing.survey import Run, Survey
+from srl_data.sources.base import Recording
 
 
 @dataclass(frozen=True)
-class Cut:
-    """An episode before its frames are read. `shots` are their places in the recording."""
+class EpisodePlan:
+    """An episode before its frames are read: their `places` in the recording, and their labels."""
 
-    shots: np.ndarray
+    places: np.ndarray
     stamps_s: np.ndarray
     targets: np.ndarray
     labels: np.ndarray
     extras: np.ndarray
 
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+
 
 class Labeller(ABC):
-    """`readers` are the topics to survey. `left_out` counts what gave no episode, by reason."""
+    """The survey fills `series`; those that are `unchecked` need not be on the camera's clock.
+
+    `left_out` counts what gave no episode, by reason.
+    """
 
     def __init__(self, recording: Recording, settings: ImportSettings) -> None:
         self.recording, self.settings = recording, settings
-        self.readers: dict[str, Reader] = {}
+        self.series: list[Series] = []
+        self.unchecked: list[Series] = []
         self.left_out: Counter[str] = Counter()
 
+    def plan(self, survey: Survey, window: Window) -> tuple[Task, list[EpisodePlan]]:
+        self.left_out.clear()
+        return self.cut(survey, window)
+
     @abstractmethod
-    def cut(self, survey: Survey, window: Window) -> tuple[Task, list[Cut]]: ...
+    def cut(self, survey: Survey, window: Window) -> tuple[Task, list[EpisodePlan]]: ...
+
+    def refuse_as_inputs(self, sensors: Iterable[Series]) -> None:  # noqa: B027
+        """Raise if one of these gives the target away."""
 
     def pixel_of(self, target: np.ndarray) -> Any:
         """Where a target lies in the source image, if that is known."""
         return None
-
-    @property
-    def bag(self) -> Bag:
-        if not isinstance(self.recording, BagRecording):
-            raise SrlError(
-                f'{self.recording.path} is a video, with no topics: give --labels or --values a CSV'
-            )
-        return self.recording.bag
 
     def chosen(self, stamps_s: np.ndarray, survey: Survey) -> np.ndarray:
         """Which stamps lie in the part of the recording that is to be imported."""

@@ -1,13 +1,15 @@
-"""What can be set about an import. `srl import --help` describes each of these."""
+"""What can be set about an import. The command's options are made from these fields."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from srl_common.config import Config
-from srl_common.task import Camera, Window
+
+DEFAULT_SIZE_PX = 128
 
 
 def _four_numbers(value: Any) -> Any:
@@ -21,59 +23,89 @@ def _listed(value: Any) -> Any:
     return [part.strip() for part in value.split(',')] if isinstance(value, str) else value
 
 
+def _size(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    sides = value.lower().replace('×', 'x').split('x')
+    if len(sides) > 2 or not all(side.strip().isdecimal() for side in sides):
+        raise ValueError('give the shorter side, such as 128, or both, such as 160x120')
+    return sides if len(sides) == 2 else sides[0]
+
+
+def option(default: Any, description: str, metavar: str, **limits: Any) -> Any:
+    """A field whose value the command's help shows as `metavar`."""
+    return Field(default, description=description, json_schema_extra={'metavar': metavar}, **limits)
+
+
+FOUR_NUMBERS = BeforeValidator(_four_numbers)
+
+
 class ImportSettings(Config):
-    topic: str | None = None
-    touchdown_topic: str | None = None
-    release_topic: str | None = None
-    pose_topic: str | None = None
-    touchdown_z: float | None = None
-    labels: Path | None = None
-    floor_point: tuple[
-        Annotated[tuple[float, float, float, float], BeforeValidator(_four_numbers)], ...
-    ] = ()
-    target: tuple[str, ...] = ()
-    values: Path | None = None
+    topic: tuple[str, ...] = option(
+        (), "An image topic, once for each camera; by default, the bag's only one.", 'TOPIC'
+    )
+    sensor: tuple[str, ...] = option(
+        (), 'Numbers that the model reads beside the pictures.', 'TOPIC.FIELD'
+    )
+    target: tuple[str, ...] = option(
+        (), 'Predict this TOPIC.FIELD, or this column of --values.', 'NAME'
+    )
+    values: Path | None = Field(
+        None, description='Predict the numbers of a CSV that has a column time_s.'
+    )
     horizons_s: Annotated[
         tuple[Annotated[float, Field(ge=0, le=3600)], ...], BeforeValidator(_listed)
-    ] = ()
-    start_s: float = Field(0.0, ge=0)
-    end_s: float | None = Field(None, gt=0)
-    flight_s: float | None = Field(None, gt=0, le=60)
-    clock_offset_s: float = 0.0
-    crop: Annotated[tuple[int, int, int, int], BeforeValidator(_four_numbers)] | None = None
-    frames: int = 3
-    gap_s: float = 0.3
-    size: int = 128
-    scored_lead_s: float = Field(1.0, ge=0, le=60)
-    unit: str | None = None
-    units: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
-    frame_id: str | None = None
-    allow_chasing: bool = False
+    ] = option((), 'Predict the numbers at these later times.', 'S,S,...')
+    start_s: float = Field(0.0, ge=0, description='Skip this much, counted from the first frame.')
+    end_s: float | None = Field(None, gt=0, description='Take no frame from here on.')
+    rate_hz: float | None = Field(
+        None, description='The rate at which a video was filmed, if its file omits or misstates it.'
+    )
+    clock_offset_s: float | None = Field(
+        None,
+        description="Added to the times of labels and sensors to put them on the camera's clock.",
+    )
+    crop: Annotated[tuple[int, int, int, int], FOUR_NUMBERS] | None = option(
+        None, 'In pixels; by default, the whole picture.', 'X,Y,W,H'
+    )
+    frames: int = Field(3, description='Frames in a window.')
+    gap_s: float = Field(0.3, description='Time between the frames of a window.')
+    size: Annotated[int | tuple[int, int], BeforeValidator(_size)] = option(
+        DEFAULT_SIZE_PX, "A prepared frame's shorter side, or both sides, in pixels.", 'SIDE|WxH'
+    )
+    unit: str | None = Field(None, description="The labels' unit.")
+    units: Annotated[tuple[str, ...], BeforeValidator(_listed)] = option(
+        (), "Each number's unit, where they differ.", 'U,U,...'
+    )
+    frame_id: str | None = Field(None, description="The labels' frame.")
 
     @model_validator(mode='after')
-    def _has_one_kind_of_label(self) -> Self:
-        kinds = (self.touchdown_topic, self.pose_topic, self.labels, self.values or self.target)
-        if sum(map(bool, kinds)) > 1:
-            raise ValueError(
-                'give only one of --touchdown-topic, --pose-topic, --labels, and --values '
-                'or --target'
-            )
-        if (self.horizons_s or self.units) and not (self.values or self.target):
-            raise ValueError('--horizons-s and --units go with --values or --target')
-        if len(set(self.horizons_s)) < len(self.horizons_s):
-            raise ValueError('--horizons-s names a time twice')
+    def _all_apply(self) -> Self:
+        if not self.has_tracks and (given := self.given(['horizons_s', 'units'])):
+            raise ValueError(f'{given} can only go with --values or --target')
+        for name in ('horizons_s', 'topic', 'sensor'):
+            if len(set(getattr(self, name))) < len(getattr(self, name)):
+                raise ValueError(f'{self.given([name])} names the same thing twice')
         if self.span_s[0] >= self.span_s[1]:
             raise ValueError('--end-s must come after --start-s')
-        if self.floor_point and (len(self.floor_point) < 4 or not self.labels):
-            raise ValueError('--floor-point goes with --labels, and is needed four times')
+        if self.crop and len(self.topic) > 1:
+            raise ValueError('--crop is for one camera: leave it out with several --topic')
         return self
+
+    def given(self, names: Iterable[str]) -> str:
+        """Those of the settings that the user gave, as options; empty if there are none."""
+        given = [name for name in names if name in self.model_fields_set]
+        return ', '.join(f'--{name.replace("_", "-")}' for name in given)
+
+    @property
+    def has_tracks(self) -> bool:
+        """Whether the target is numbers that are logged over time."""
+        return bool(self.values or self.target)
+
+    @property
+    def offset_s(self) -> float:
+        return self.clock_offset_s or 0.0
 
     @property
     def span_s(self) -> tuple[float, float]:
         return self.start_s, self.end_s or math.inf
-
-    def window(self, width: int, height: int) -> Window:
-        """For a source of this size."""
-        camera = Camera.of_source(width, height, self.size, self.crop)
-        values = {'frames': self.frames, 'gap_s': self.gap_s, 'cameras': [camera]}
-        return Window.parse(values, 'window')

@@ -1,115 +1,93 @@
 """The first pass over a recording: when its frames were taken, and what its small topics say."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
 from srl_common import images
 from srl_common.errors import SrlError
-from srl_common.stamps import to_seconds
-from srl_data.sources.recordings import BagRecording, Recording, Video
+from srl_data.importing.series import Part, Series
+from srl_data.sources.base import Recording
+from srl_data.sources.stamps import RESTART_S, strays
 
 MAX_RATE_HZ = 1000
-# Stamps that go back further than this have restarted; less is a frame out of order.
-RESTART_S = 1.0
-
-Reader = Callable[[Any], list[float]]
-
-
-@dataclass
-class Series:
-    """The numbers read from each message of a topic. `runs` are those of the frames around it."""
-
-    frame_id: str = ''
-    stamps_s: list[float] = field(default_factory=list)
-    values: list[list[float]] = field(default_factory=list)
-    runs: list[int] = field(default_factory=list)
-
-    def during(self, run: int, offset_s: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
-        """Rising stamps and their values, without repeats."""
-        rows = np.flatnonzero(np.equal(self.runs, run))
-        stamps_s, firsts = np.unique(np.take(self.stamps_s, rows), return_index=True)
-        width = len(self.values[0]) if self.values else 0
-        values = np.reshape([self.values[row] for row in rows[firsts]], (len(stamps_s), width))
-        return stamps_s + offset_s, values
 
 
 @dataclass
 class Run:
     """Frames between restarts of the camera's clock: their places in the recording, and stamps."""
 
-    shots: list[int] = field(default_factory=list)
+    places: list[int] = field(default_factory=list)
     stamps_s: list[float] = field(default_factory=list)
 
 
 class Survey:
-    """`readers` turn the messages of each topic of interest into numbers."""
+    """Fills `series`. The `runs` are those of the first of the `cameras`.
 
-    def __init__(self, recording: Recording, readers: Mapping[str, Reader]) -> None:
-        self.runs: list[Run] = []
-        self.series = {topic: Series() for topic in readers}
-        self.frames = self.out_of_order = 0
-        _, first = next(recording.frames(), (None, None))
-        if first is None:
-            raise SrlError(f'{recording.path} has no readable frame')
-        self.height, self.width = first.shape[:2]
-        digest = hashlib.sha256(first.tobytes())
-        stamps_s = self._stamps_s(recording, readers)
-        for stamp_s in tqdm(stamps_s, 'Surveying', unit=' frames', disable=None, delay=1):
-            self._add_frame(stamp_s, recording)
-            digest.update(repr(stamp_s).encode())
-        self.fingerprint = digest.hexdigest()[:16]
-        """The same for the same recording, whatever its name."""
-        for series in self.series.values():
-            self._settle_runs(series)
+    Two digests tell a recording, whatever its name. `outline` is of its first frame and its
+    stamps, which two videos may share; `content` is of all its frames.
+    """
 
-    def _stamps_s(self, recording: Recording, readers: Mapping[str, Reader]) -> Iterator[float]:
-        if isinstance(recording, Video):
-            yield from (stamp_s for stamp_s, _ in recording.decoded())
-            return
-        assert isinstance(recording, BagRecording)
-        for topic, log_s, message in recording.bag.messages([recording.topic, *readers]):
+    def __init__(self, cameras: Sequence[Recording], series: Sequence[Series]) -> None:
+        recording = cameras[0]
+        self.lags: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        """For each message of each topic, its log time, and that less its stamp."""
+        self.other_cameras = {camera.topic: Part(['place']) for camera in cameras[1:]}
+        first_frames = [next(camera.frames(bits=16))[1] for camera in cameras]
+        self.sizes = [(frame.shape[1], frame.shape[0]) for frame in first_frames]
+        stamps_s, checksum = self._read(recording, series)
+        outline = hashlib.sha256(first_frames[0].tobytes())
+        outline.update(''.join(map(repr, stamps_s)).encode())
+        self.outline = outline.hexdigest()[:16]
+        self.content = f'{self.outline}-{checksum:08x}'
+        self.frames = len(stamps_s)
+        self.runs, run_of_frame = _split_at_restarts(stamps_s)
+        self.out_of_order = self.frames - sum(len(run.places) for run in self.runs)
+        for run in self.runs:
+            if (np.subtract(run.stamps_s[100:], run.stamps_s[:-100]) < 99 / MAX_RATE_HZ).any():
+                raise SrlError(
+                    f'the frames of {recording.path} come at over {MAX_RATE_HZ} Hz, the limit: '
+                    'check the unit of their stamps'
+                )
+        for each in series:
+            each.finish(run_of_frame)
+        for part in self.other_cameras.values():
+            part.assign_runs(run_of_frame, drop_strays=True)
+
+    def _read(self, recording: Recording, series: Sequence[Series]) -> tuple[list[float], int]:
+        """The stamps of the first camera's frames, and a checksum of their bytes."""
+        stamps_s: list[float] = []
+        checksum = 0
+        topics = [*self.other_cameras, *(each.field.topic for each in series)]
+        timeline = tqdm(recording.timeline(topics), 'Surveying', disable=None, delay=1)
+        for topic, log_s, stamp_s, message in timeline:
             if topic == recording.topic:
                 images.check_usable(message)
-                yield recording.stamp_s(message, log_s)
-            if topic in readers:
-                series, header = self.series[topic], getattr(message, 'header', None)
-                series.frame_id = header.frame_id if header else ''
-                series.stamps_s.append((header and to_seconds(header.stamp)) or log_s)
-                series.values.append(readers[topic](message))
-                series.runs.append(max(len(self.runs) - 1, 0))
-                if len(series.values[-1]) != len(series.values[0]):
-                    raise SrlError(
-                        f'the messages on {topic} change in length: name single elements'
-                    )
+                stamps_s.append(stamp_s)
+                checksum = zlib.crc32(message.data, checksum)
+            elif topic in self.other_cameras:
+                self.other_cameras[topic].add(stamp_s, [len(self.lags[topic])], len(stamps_s))
+            for each in series:
+                if each.field.topic == topic:
+                    each.add(message, stamp_s, len(stamps_s))
+            self.lags[topic].append((log_s, log_s - stamp_s))
+        return stamps_s, checksum
 
-    def _add_frame(self, stamp_s: float, recording: Recording) -> None:
-        if not self.runs or stamp_s < self.runs[-1].stamps_s[-1] - RESTART_S:
-            self.runs.append(Run())
-        run = self.runs[-1]
-        if run.stamps_s and stamp_s <= run.stamps_s[-1]:
-            self.out_of_order += 1
-        else:
-            run.shots.append(self.frames)
-            run.stamps_s.append(stamp_s)
-        self.frames += 1
-        if (
-            len(run.stamps_s) > 100
-            and stamp_s > run.stamps_s[-2]
-            and (stamp_s - run.stamps_s[-101] < 99 / MAX_RATE_HZ)
-        ):
-            raise SrlError(
-                f'the frames of {recording.path} come at over {MAX_RATE_HZ} Hz, the limit: '
-                'check the unit of their stamps'
-            )
 
-    def _settle_runs(self, series: Series) -> None:
-        """A message from after a restart may be logged just before that run's first frame."""
-        for index in range(1, len(series.runs)):
-            restarted = series.stamps_s[index] < series.stamps_s[index - 1] - RESTART_S
-            least = min(series.runs[index - 1] + restarted, len(self.runs) - 1)
-            series.runs[index] = max(series.runs[index], least)
+def _split_at_restarts(stamps_s: list[float]) -> tuple[list[Run], np.ndarray]:
+    """Runs of rising stamps, and the run of each frame, even of one that is left out."""
+    runs, run_of_frame = [Run()], []
+    for place, (stamp_s, is_stray) in enumerate(zip(stamps_s, strays(stamps_s), strict=True)):
+        last_s = runs[-1].stamps_s[-1] if runs[-1].stamps_s else -np.inf
+        if not is_stray and not last_s - RESTART_S <= stamp_s <= last_s:
+            if stamp_s < last_s:
+                runs.append(Run())
+            runs[-1].places.append(place)
+            runs[-1].stamps_s.append(stamp_s)
+        run_of_frame.append(len(runs) - 1)
+    return runs, np.array(run_of_frame)

@@ -1,28 +1,31 @@
 """Targets from numbers that are logged over time, interpolated to each frame's stamp."""
 
+import logging
+import re
 from abc import abstractmethod
-from functools import partial
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
 from srl_common.errors import SrlError
 from srl_common.task import Target, Task, Window, ahead
 from srl_data.dataset.episode import Label, stretches
-from srl_data.importing.labelling import Cut, Labeller
+from srl_data.importing.labelling import EpisodePlan, Labeller
+from srl_data.importing.series import Series, Track
 from srl_data.importing.settings import ImportSettings
 from srl_data.importing.survey import Survey
-from srl_data.sources.fields import numbers_in
-from srl_data.sources.recordings import Recording
+from srl_data.sources.base import Recording
+from srl_data.sources.stamps import longest_step_s
 from srl_data.sources.tables import header_key, read_table, time_headers
+from srl_encoder.interpolation import interpolate
 
-# Nothing is interpolated across a silence of this many of the track's usual periods.
-MAX_SILENCE_PERIODS = 5
 # A CSV may reach this far beyond the times that the frames need.
 MARGIN_S = 1.0
+_COUNTER_NAME = re.compile(
+    r'(^|_)(frames?|frameno|index|idx|seq|sequence|counter|sample|row|step|unnamed)(_|$)'
+)
 
-Track = tuple[np.ndarray, np.ndarray]
-"""Rising stamps, and a row of numbers for each."""
+logger = logging.getLogger(__name__)
 
 
 class TrackLabeller(Labeller):
@@ -37,9 +40,9 @@ class TrackLabeller(Labeller):
     def units(self) -> tuple[str, ...]:
         return self.settings.units
 
-    def cut(self, survey: Survey, window: Window) -> tuple[Task, list[Cut]]:
+    def cut(self, survey: Survey, window: Window) -> tuple[Task, list[EpisodePlan]]:
         by_run = [self.tracks(survey, number) for number in range(len(survey.runs))]
-        task, cuts = Task(window=window, target=self._target()), []
+        task, plans = Task(window=window, target=self._target()), []
         for run, tracks in zip(survey.runs, by_run, strict=True):
             chosen = self.chosen(np.array(run.stamps_s), survey)
             if not chosen.any():
@@ -47,27 +50,24 @@ class TrackLabeller(Labeller):
                 raise SrlError(
                     f'no frame is between --start-s and --end-s: there are {length_s:g} s'
                 )
-            shots, stamps_s = np.array(run.shots)[chosen], np.array(run.stamps_s)[chosen]
+            places, stamps_s = np.array(run.places)[chosen], np.array(run.stamps_s)[chosen]
             horizons_s = self.settings.horizons_s or (0,)
-            targets = np.hstack(
-                [
-                    _interpolate(stamps_s + ahead_s, *each)
-                    for ahead_s in horizons_s
-                    for each in tracks
-                ]
-            )
+            targets = np.hstack([self._at(stamps_s + ahead_s, tracks) for ahead_s in horizons_s])
             known = np.isfinite(targets).all(axis=1)
             self.left_out['frames with no target near their stamp'] += int((~known).sum())
             labels = np.where(known, Label.PRESENT, Label.UNKNOWN)
-            cuts += [
-                Cut(shots[part], stamps_s[part], targets[part], labels[part], targets[part, :0])
-                for part in stretches(stamps_s, window)
-                if known[part].any()
-            ]
-        if not cuts:
-            stamps_s = np.concatenate([stamps_s for tracks in by_run for stamps_s, _ in tracks])
+            whole = EpisodePlan(places, stamps_s, targets, labels, targets[:, :0])
+            plans += [whole[part] for part in stretches(stamps_s, window) if known[part].any()]
+        if not plans:
+            stamps_s = np.concatenate([track.stamps_s for tracks in by_run for track in tracks])
             raise self.mismatch('no frame has a target', stamps_s, survey)
-        return task, cuts
+        return task, plans
+
+    def _at(self, at_s: np.ndarray, tracks: list[Track]) -> np.ndarray:
+        columns: dict[str, np.ndarray] = {}
+        for track in tracks:
+            columns.update(zip(track.names, _interpolate(at_s, track).T, strict=True))
+        return np.column_stack([columns[name] for name in self.names()])
 
     def _target(self) -> Target:
         settings, names, units = self.settings, self.names(), self.units()
@@ -91,15 +91,20 @@ class ValueLabeller(TrackLabeller):
         columns = {'time': time_headers()} | {name: [header_key(name)] for name in settings.target}
         table = read_table(self._path, columns, list(columns), others=not settings.target)
         self._columns = dict(table.columns)
-        times_s = self._columns.pop('time') + settings.clock_offset_s
+        times_s = self._columns.pop('time') + settings.offset_s
+        order = np.argsort(times_s, kind='stable')
+        for name in [] if settings.target else list(self._columns):
+            if _is_counter(name, self._columns[name][order], len(self._columns) == 1):
+                logger.warning('The column %s counts rows: it is no target unless named.', name)
+                del self._columns[name]
         if not self._columns:
             raise SrlError(f'{self._path} has only times: add a column of values')
         self._times_s = dict(zip(table.rows, times_s, strict=True))
-        order = np.argsort(times_s, kind='stable')
         for index in np.flatnonzero(np.diff(times_s[order]) == 0)[:1]:
             first, second = np.take(table.rows, order[index : index + 2])
             raise SrlError(f'{self._path}, row {second}: the same time as row {first}')
-        self._track = times_s[order], np.column_stack([*self._columns.values()])[order]
+        values = np.column_stack([*self._columns.values()])
+        self._track = Track(list(self._columns), times_s[order], values[order])
 
     def tracks(self, survey: Survey, run: int) -> list[Track]:
         ahead_s = max(self.settings.horizons_s, default=0)
@@ -120,48 +125,53 @@ class FieldLabeller(TrackLabeller):
 
     def __init__(self, recording: Recording, settings: ImportSettings) -> None:
         super().__init__(recording, settings)
-        paths: dict[str, list[str]] = {}
-        for target in settings.target:
-            name, _, path = target.partition('.')
-            topic = self.bag.find(name)
-            if topic is None or not self.bag.topics[topic].messages:
-                topics = ', '.join(self.bag.topics)
-                raise SrlError(f'{recording.path} has no messages on {name}: choose from {topics}')
-            paths.setdefault(topic, []).append(path)
-        self._names: dict[str, list[str]] = {}
-        for topic, wanted in paths.items():
-            self.readers[topic] = partial(self._read, topic, wanted)
+        fields = list(dict.fromkeys(map(recording.find_field, settings.target)))
+        topics = [field.topic for field in fields]
+        self.series = [Series(each) for each in sorted(fields, key=lambda f: topics.index(f.topic))]
 
     def tracks(self, survey: Survey, run: int) -> list[Track]:
-        offset_s = self.settings.clock_offset_s
-        return [survey.series[topic].during(run, offset_s) for topic in self.readers]
+        """Numbers from the same messages share a track, as the parts of a quaternion must."""
+        merged: dict[bytes, Track] = {}
+        for series in self.series:
+            for names, stamps_s, values in series.during(run, self.settings.offset_s):
+                held = merged.get(stamps_s.tobytes(), Track([], stamps_s, values[:, :0]))
+                names = held.names + [f'{series.field.topic}.{name}' for name in names]
+                values = np.hstack([held.values, values])
+                merged[stamps_s.tobytes()] = Track(names, stamps_s, values)
+        return list(merged.values())
 
     def names(self) -> list[str]:
-        return [f'{topic}.{name}' for topic in self.readers for name in self._names.get(topic, ())]
+        return _full_names(self.series)
 
-    def _read(self, topic: str, paths: list[str], message: Any) -> list[float]:
-        try:
-            numbers = {
-                key: value for path in paths for key, value in numbers_in(message, path).items()
-            }
-        except SrlError as error:
-            raise SrlError(f'on {topic}, {error}') from None
-        names = self._names.setdefault(topic, list(numbers))
-        if numbers.keys() != set(names):
+    def refuse_as_inputs(self, sensors: Iterable[Series]) -> None:
+        shared = sorted(set(self.names()) & set(_full_names(sensors)))
+        if shared and 0 in (self.settings.horizons_s or (0,)):
             raise SrlError(
-                f'the messages on {topic} do not all hold the same elements '
-                f'({", ".join(sorted(numbers.keys() ^ set(names))[:5])}): record each publisher '
-                'on a topic of its own'
+                f'{shared[0]} is both a sensor and the target, so a model would only copy it: '
+                'leave it out of --sensor, or predict it ahead with --horizons-s above 0'
             )
-        return [numbers[name] for name in names]
 
 
-def _interpolate(at_s: np.ndarray, stamps_s: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _full_names(series: Iterable[Series]) -> list[str]:
+    names = (f'{each.field.topic}.{name}' for each in series for name in each.names)
+    return list(dict.fromkeys(names))
+
+
+def _is_counter(name: str, column: np.ndarray, is_alone: bool) -> bool:
+    """Whole numbers that rise, under a counter's name or else by ones from the start."""
+    steps = np.diff(column)
+    if _COUNTER_NAME.search(name):
+        return bool((column == column.round()).all() and (steps > 0).all())
+    return not is_alone and len(column) > 10 and column[0] in (0, 1) and bool((steps == 1).all())
+
+
+def _interpolate(at_s: np.ndarray, track: Track) -> np.ndarray:
     """NaN outside the track and inside its silences."""
+    names, stamps_s, values = track
     if len(stamps_s) < 2:
-        return np.full((len(at_s), values.shape[1]), np.nan)
-    result = np.stack([np.interp(at_s, stamps_s, v, np.nan, np.nan) for v in values.T], axis=1)
-    periods_s = np.diff(stamps_s)
-    around = np.clip(stamps_s.searchsorted(at_s) - 1, 0, len(periods_s) - 1)
-    result[periods_s[around] > MAX_SILENCE_PERIODS * np.median(periods_s)] = np.nan
+        return np.full((len(at_s), len(names)), np.nan)
+    result = interpolate(at_s, stamps_s, values, names)
+    steps_s = np.diff(stamps_s)
+    around = np.clip(stamps_s.searchsorted(at_s) - 1, 0, len(steps_s) - 1)
+    result[steps_s[around] > longest_step_s(stamps_s)] = np.nan
     return result

@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +11,8 @@ import numpy as np
 
 from srl_common import images
 from srl_common.errors import SrlError
+from srl_common.fields import TopicField
+from srl_data.sources.bags import Bag
 
 SENSOR_BITS = (8, 10, 12, 14, 16)
 # Of a 16-bit recording, the first frames and then one in so many are searched for the brightest.
@@ -26,7 +28,20 @@ class Shot(NamedTuple):
     image: Any
 
 
+class Logged(NamedTuple):
+    """A message or a frame. One without a stamp of its own has its log time for that."""
+
+    topic: str
+    log_s: float
+    stamp_s: float
+    message: Any
+
+
 class Recording(ABC):
+    """The frames of one camera."""
+
+    topic = 'video'
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.broken_frames = 0
@@ -39,6 +54,32 @@ class Recording(ABC):
 
     @abstractmethod
     def shots(self) -> Iterator[Shot]: ...
+
+    @property
+    def bag(self) -> Bag:
+        raise SrlError(
+            f'{self.path} is a video, with no topics: give --labels or --values a CSV, and '
+            'leave out the options that name a topic'
+        )
+
+    def other_camera(self, topic: str) -> 'Recording':
+        raise SrlError(f'{self.path} is a video, with no topics: leave out --topic')
+
+    def find_field(self, text: str) -> TopicField:
+        """`TOPIC.FIELD`, with the topic as the bag spells it."""
+        name, path = TopicField.parse(text)
+        topic = self.bag.find(name)
+        if topic is None or not self.bag.topics[topic].messages:
+            topics = ', '.join(self.bag.topics)
+            raise SrlError(f'{self.path} has no messages on {name}: choose from {topics}')
+        return TopicField(topic, path)
+
+    def timeline(self, topics: Collection[str] = (), by_log_time: bool = False) -> Iterator[Logged]:
+        """The frames among the messages of other `topics`.
+
+        They come in the order of the file. `by_log_time` costs a pass over it for each topic.
+        """
+        return (Logged(self.topic, shot.stamp_s, *shot) for shot in self.shots())
 
     @cached_property
     def bits(self) -> int:
@@ -72,11 +113,14 @@ class Recording(ABC):
                 continue
             whole += 1
             yield stamp_s, rgb
+        self.report_broken(self.broken_frames, whole, fault)
+
+    def report_broken(self, broken: int, whole: int, first_fault: str) -> None:
         if not whole:
-            cause = fault or '; '.join(self.losses) or 'it is empty'
+            cause = first_fault or '; '.join(self.losses) or 'it is empty'
             raise SrlError(f'{self.path} has no readable frame: {cause}')
-        if self.broken_frames:
-            logger.warning('Skipped %d broken frames of %s.', self.broken_frames, self.path)
+        if broken:
+            logger.warning('Skipped %d broken frames of %s.', broken, self.path)
 
     def _report_loss(self, what: str) -> None:
         """Only the first is kept: the others follow from it, or come from reading again."""

@@ -1,9 +1,12 @@
 """The frames of a recording, be it a bag or a video."""
 
+import heapq
 import logging
 import os
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +14,10 @@ import numpy as np
 
 from srl_common import images
 from srl_common.errors import SrlError
+from srl_common.fields import own_stamp_s
 from srl_data.sources.bag_files import is_storage
 from srl_data.sources.bags import Bag
-from srl_data.sources.base import Recording, Shot
-from srl_data.sources.stamps import own_stamp_s
+from srl_data.sources.base import Logged, Recording, Shot
 from srl_data.sources.videos import Video
 
 IMAGE_KINDS = ('Image', 'CompressedImage', 'CompressedVideo', 'FFMPEGPacket')
@@ -25,42 +28,52 @@ logger = logging.getLogger(__name__)
 class BagRecording(Recording):
     def __init__(self, bag: Bag, topic: str | None) -> None:
         super().__init__(bag.path)
-        self.bag = bag
+        self._bag = bag
         self.topic = self._choose(topic)
         self._said_unstamped = False
+
+    @property
+    def bag(self) -> Bag:
+        return self._bag
+
+    def other_camera(self, topic: str) -> Recording:
+        return BagRecording(self.bag, topic)
 
     @property
     def losses(self) -> list[str]:
         return [*self.bag.losses, *self._losses]
 
     def shots(self) -> Iterator[Shot]:
-        return (Shot(stamp_s, image) for _, stamp_s, image in self.timeline())
+        return (Shot(stamp_s, image) for _, _, stamp_s, image in self.timeline())
 
-    def timeline(self, topics: Collection[str] = ()) -> Iterator[tuple[str, float, Any]]:
-        """The shots among the messages of other `topics`, as recorded: topic, stamp and message.
-
-        A video topic gives its frames, which may be fewer than its messages.
-        """
-        decoder, packets, frames = None, 0, 0
-        for topic, log_s, message in self.bag.messages([self.topic, *topics]):
-            if topic != self.topic:
-                yield topic, own_stamp_s(message) or log_s, message
+    def timeline(self, topics: Collection[str] = (), by_log_time: bool = False) -> Iterator[Logged]:
+        """A video topic gives its frames, which may be fewer than its messages."""
+        cameras, wanted = self.bag.of_kind(*IMAGE_KINDS), sorted({self.topic, *topics})
+        passes = [[topic] for topic in wanted] if by_log_time else [wanted]
+        messages = heapq.merge(*map(self.bag.messages, passes), key=itemgetter(1))
+        decoders, packets, frames = {}, Counter[str](), Counter[str]()
+        for topic, log_s, message in messages:
+            if topic not in cameras:
+                yield Logged(topic, log_s, own_stamp_s(message) or log_s, message)
             elif codec := images.video_codec(message):
                 from srl_common.video_frames import StreamDecoder
 
-                decoder = decoder or StreamDecoder(codec)
-                shots = decoder.push(message, self.stamp_s(message, log_s))
-                packets, frames = packets + 1, frames + len(shots)
-                yield from ((topic, *shot) for shot in shots)
+                if topic not in decoders:
+                    decoders[topic] = StreamDecoder(codec)
+                shots = decoders[topic].push(message, self.stamp_s(message, log_s))
+                packets[topic] += 1
+                frames[topic] += len(shots)
+                yield from (Logged(topic, log_s, *shot) for shot in shots)
             else:
-                yield topic, self.stamp_s(message, log_s), message
-        shots = decoder.finish() if decoder else []
-        yield from ((self.topic, *shot) for shot in shots)
-        if (lost := packets - frames - len(shots)) > 0:
-            self._report_loss(
-                f'has {lost} of {packets} video messages on {self.topic} that give no frame: '
-                'they are damaged, or no keyframe was recorded before them'
-            )
+                yield Logged(topic, log_s, self.stamp_s(message, log_s), message)
+        for topic, decoder in decoders.items():
+            shots = decoder.finish()
+            yield from (Logged(topic, log_s, *shot) for shot in shots)
+            if (lost := packets[topic] - frames[topic] - len(shots)) > 0:
+                self._report_loss(
+                    f'has {lost} of {packets[topic]} video messages on {topic} that give no '
+                    'frame: they are damaged, or no keyframe was recorded before them'
+                )
 
     def stamp_s(self, message: Any, log_s: float) -> float:
         if stamp_s := own_stamp_s(message):
@@ -115,6 +128,8 @@ def open_recording(
 ) -> Iterator[Recording]:
     """`rate_hz` is the rate at which a video was filmed, where its file omits or misstates it."""
     if not is_bag(path):
+        if topic:
+            raise SrlError(f'{path} is a video, with no topics: leave out --topic {topic}')
         yield Video(path, rate_hz)
     elif rate_hz is not None:
         raise SrlError(f'{path} is a bag, whose frames have stamps: --rate-hz is for videos')

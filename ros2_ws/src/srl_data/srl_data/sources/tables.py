@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import charset_normalizer
@@ -18,6 +19,8 @@ MAX_BYTES = 20_000_000
 ENCODINGS = ['utf_8', 'utf_16', 'cp1252']
 # The header may follow this many lines of titles and notes.
 MAX_TITLE_LINES = 30
+_DELIMITERS = ',;\t| '
+_COMMENT_SIGN = re.compile(r'\s*[#%]+\s*')
 _GROUPED = re.compile(r'[+-]?[1-9]\d{0,2}([.,])\d{3}')
 _NUMBER = re.compile(r'[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?', re.IGNORECASE)
 
@@ -63,7 +66,9 @@ def read_table(
     try:
         for row in reader:
             number, row = start + 1 + reader.line_num, [cell.strip() for cell in row]
-            if not any(row) or row[0].startswith('# ') or list(map(header_key, row)) == header:
+            if not any(row) or row[0].partition(' ')[0] == '#':
+                continue
+            if all(header_key(cell) == key for cell, key in zip_longest(row, header, fillvalue='')):
                 continue
             if any(row[len(header) :]):
                 raise SrlError(
@@ -75,6 +80,12 @@ def read_table(
         raise SrlError(f'{path}, row {start + 1 + reader.line_num}: {error}') from None
     if not cells:
         raise SrlError(f'{path} has a header but no rows')
+    for index, name in enumerate(places):
+        column = [row[index] for row in cells.values()]
+        if others and name not in required and not any(map(_is_number, column)):
+            raise SrlError(
+                f'{path}: the column {name} holds no numbers: choose the columns with --target'
+            )
     values = _numbers(path, cells, list(places), delimiter)
     headers = {name: header[index] for name, index in places.items()}
     return Table(dict(zip(places, values.T, strict=True)), headers, list(cells))
@@ -88,16 +99,45 @@ def header_key(cell: str) -> str:
 def _find_header(
     path: Path, lines: list[str], names: Mapping[str, Sequence[str]], required: Sequence[str]
 ) -> tuple[int, str, list[str]]:
+    """The line of the header, the delimiter of the rows, and the header's keys."""
+    found = None
     for start, line in enumerate(lines[:MAX_TITLE_LINES]):
-        for delimiter in ',;\t| ':
-            cells = next(
-                csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
-            )
-            header = [header_key(cell) for cell in cells]
+        sign = _COMMENT_SIGN.match(line)
+        for delimiter in _DELIMITERS:
+            header = [header_key(cell) for cell in _cells(line, delimiter)]
             if all(set(names[name]) & set(header) for name in required):
-                return start, delimiter, header
+                if not sign:
+                    return start, delimiter, header
+                # Comments may mention the columns too, so the last one before the rows counts.
+                found = start, [header_key(cell) for cell in _cells(line[sign.end() :], delimiter)]
+                break
+        else:
+            if found and not sign and line.strip():
+                return found[0], *_fitted(path, found[1], line)
+    if found:
+        return found[0], ',', found[1]
     wanted = ', '.join(names[name][0] for name in required)
     raise SrlError(f'{path} has no header row with the columns {wanted}: add one, and save as CSV')
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line.rstrip()], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+
+
+def _fitted(path: Path, header: list[str], row: str) -> tuple[str, list[str]]:
+    """A header in a comment may have another delimiter than its rows, or # as a column's name."""
+    for keys in (header, ['', *header]):
+        for delimiter in _DELIMITERS:
+            if len(_cells(row.rstrip().rstrip(delimiter), delimiter)) == len(keys):
+                return delimiter, keys
+    raise SrlError(f'{path}: its rows do not have the {len(header)} columns of its header')
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(_plain(cell)))
 
 
 def _numbers(

@@ -8,7 +8,7 @@ import numpy as np
 
 from srl_common.errors import SrlError
 from srl_data.sources.tables import read_table, time_headers
-from srl_tasks.catching.mocap import Toss
+from srl_tasks.catching.labels.throw import LabelledThrow
 
 _UNITS = ('', '_u', '_m', '_px')
 COLUMNS = {
@@ -20,7 +20,7 @@ COLUMNS = {
 
 
 class LabelFile:
-    """`tosses` are by row. With floor points, x and y are pixels of the source image."""
+    """`throws` are by row. With floor points, x and y are pixels of the source image."""
 
     def __init__(
         self, path: Path, floor_points: tuple[tuple[float, ...], ...], offset_s: float
@@ -39,7 +39,7 @@ class LabelFile:
             points = cv2.perspectiveTransform(points[None], self._to_floor)[0]
         touchdowns_s = table.columns['time'] + offset_s
         releases_s = table.columns.get('release', np.full(len(points), np.nan)) + offset_s
-        self.tosses: dict[int, Toss] = {}
+        self.throws: dict[int, LabelledThrow] = {}
         row_at: dict[float, int] = {}
         for row, release_s, touchdown_s, (x, y) in zip(
             table.rows, releases_s, touchdowns_s, points, strict=True
@@ -48,7 +48,7 @@ class LabelFile:
                 raise SrlError(f'{path}, row {row}: the release must come before the touchdown')
             if row_at.setdefault(touchdown_s, row) != row:
                 raise SrlError(f'{path}, row {row}: the same time as row {row_at[touchdown_s]}')
-            self.tosses[row] = Toss(release_s, touchdown_s, x, y)
+            self.throws[row] = LabelledThrow(release_s, touchdown_s, x, y)
 
     def pixel_of(self, point: np.ndarray) -> np.ndarray | None:
         if self._to_floor is None:

@@ -1,9 +1,10 @@
 """Cuts throws out of a motion-capture track of the ball."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+
+from srl_data.sources.stamps import longest_step_s
+from srl_tasks.catching.labels.throw import LabelledThrow
 
 GRAVITY = 9.81
 # A parabola is fitted to the samples within this time of each one.
@@ -15,26 +16,29 @@ MIN_FLIGHT_S = 0.25
 BOUNCE_S = 0.25
 # The furthest that a flight is extrapolated past its last free sample.
 MAX_REACH_S = 0.15
+# A sample is a stray if it lies this far from where its neighbours lead, beyond the noise.
+STRAY_M = 0.005
+# Stamps that came in bursts are evened out over this time.
+EVEN_OUT_S = 0.5
 
 
-@dataclass(frozen=True)
-class Toss:
-    """A throw as its labels give it. Any of its values may be unknown, as NaN."""
-
-    release_s: float
-    touchdown_s: float = np.nan
-    x: float = np.nan
-    y: float = np.nan
-
-
-def cut_throws(stamps_s: np.ndarray, positions: np.ndarray, floor_z: float | None) -> list[Toss]:
+def cut_throws(
+    stamps_s: np.ndarray, positions: np.ndarray, floor_z: float | None
+) -> list[LabelledThrow]:
     """Every free flight but the bounces. One that ends above `floor_z` has no touchdown.
 
     `floor_z` is the height of the ball's centre as it lands; by default, the lowest in the track.
     """
+    if len(stamps_s) < 10:
+        return []
+    stamps_s = _evened_out(stamps_s)
     # Trackers report a lost marker as NaN, or as the origin.
     tracked = np.isfinite(positions).all(axis=1) & positions.any(axis=1)
     stamps_s, positions = stamps_s[tracked], positions[tracked]
+    if len(stamps_s) >= 10:
+        smooth = _ends_smooth_run(stamps_s, positions)
+        smooth |= _ends_smooth_run(-stamps_s[::-1], positions[::-1])[::-1]
+        stamps_s, positions = stamps_s[smooth], positions[smooth]
     if len(stamps_s) < 10:
         return []
     floor_z = positions[:, 2].min() if floor_z is None else floor_z
@@ -48,7 +52,7 @@ def cut_throws(stamps_s: np.ndarray, positions: np.ndarray, floor_z: float | Non
     fits = np.linalg.solve(powers @ powers.swapaxes(1, 2), powers @ samples)
     falling = np.abs(2 * fits[:, 2, 2] / GRAVITY + 1) < FALL_TOLERANCE
 
-    tosses: list[Toss] = []
+    throws: list[LabelledThrow] = []
     down_s = -np.inf
     for first, last in _flights(times_s, fits, np.flatnonzero(falling)):
         start_s = stamps_s[first]
@@ -62,8 +66,38 @@ def cut_throws(stamps_s: np.ndarray, positions: np.ndarray, floor_z: float | Non
             down_s = times_s[clean] + reach_s
         if not is_bounce and stamps_s[last + 2 * half] - start_s >= MIN_FLIGHT_S:
             x, y, _ = reach_s ** np.arange(3) @ fits[clean]
-            tosses.append(Toss(start_s, down_s, x, y) if landed else Toss(start_s))
-    return tosses
+            throws.append(
+                LabelledThrow(start_s, down_s, x, y) if landed else LabelledThrow(start_s)
+            )
+    return throws
+
+
+def _evened_out(stamps_s: np.ndarray) -> np.ndarray:
+    """A tracker samples at a steady rate, even if its samples are stamped as bursts arrive."""
+    steps_s, longest_s = np.diff(stamps_s), longest_step_s(stamps_s)
+    unbroken_s = steps_s[steps_s <= longest_s]
+    if np.mean(unbroken_s < unbroken_s.mean() / 2) < 0.05:
+        return stamps_s
+    # Imported here, since it is slow to load and seldom needed.
+    from scipy.signal import savgol_filter
+
+    parts = np.split(stamps_s - stamps_s[0], np.flatnonzero(steps_s > longest_s) + 1)
+    length = max(round(EVEN_OUT_S / unbroken_s.mean()), 3) | 1
+    even_s = stamps_s[0] + np.concatenate(
+        [savgol_filter(p, min(length, (len(p) - 2) | 1), 1) if len(p) > 3 else p for p in parts]
+    )
+    # The last sample of a burst is the one that waited least.
+    return even_s - np.percentile(even_s - stamps_s, 90)
+
+
+def _ends_smooth_run(stamps_s: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Which samples carry on from the four before. One at a bounce does so on one side."""
+    steps_s = np.maximum(np.diff(stamps_s), 1e-6)[:, None]
+    speeds = np.diff(positions, axis=0) / steps_s
+    misses_m = np.linalg.norm(np.diff(speeds, axis=0) * steps_s[1:], axis=1)
+    allowed_m = STRAY_M + 4 * np.median(misses_m) + 3 * GRAVITY * np.median(steps_s) ** 2
+    fitting = np.concatenate([np.zeros(4, bool), misses_m < allowed_m])
+    return sliding_window_view(fitting, 3).all(axis=1)
 
 
 def _flights(times_s: np.ndarray, fits: np.ndarray, falling: np.ndarray) -> list[tuple[int, int]]:

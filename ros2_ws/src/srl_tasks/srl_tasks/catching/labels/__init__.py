@@ -1,0 +1,1 @@
+"""Landing points for recorded throws: from a topic, from motion capture or from a CSV."""
