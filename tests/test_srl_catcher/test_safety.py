@@ -3,7 +3,7 @@
 import cmath
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -100,7 +100,7 @@ def test_whatever_the_estimates_the_robot_stays_inside_the_fence(
     drive, limits, start, yaw, field_yaw, estimates, flaws
 ):
     field = Pose(3 - 2j, field_yaw)
-    flaws = Flaws(**vars(flaws) | {'noise': 0})
+    flaws = replace(flaws, noise=0)
     loop = Loop(Limits(drive=drive, **limits), Pose(field.place(start), yaw), flaws, field)
     for goal, duration_s in [*estimates, (None, 1.5)]:
         for point in map(field.locate, loop.run(goal, duration_s)):
@@ -128,17 +128,17 @@ BREAKS = {
 }
 
 
-@given(drives, st.sampled_from(list(BREAKS)), yaws, yaws, st.floats(0, 2), imperfect)
+@given(drives, st.sampled_from(list(BREAKS)), yaws, yaws, st.booleans(), st.floats(0, 2), imperfect)
 def test_broken_odometry_stops_the_robot_within_a_quarter_metre(
-    drive, kind, yaw, bearing, healthy_s, flaws
+    drive, kind, yaw, bearing, turns_back, healthy_s, flaws
 ):
-    flaws = Flaws(**vars(flaws) | {'odometry_delay': min(flaws.odometry_delay, 2)})
     loop, goal = Loop(Limits(drive=drive), Pose(0j, yaw), flaws), cmath.rect(0.95, bearing)
     loop.run(None, 0.1)
+    loop.run(-goal, 1.5 * turns_back)
     loop.run(goal, healthy_s)
     then = loop.base.pose
     loop.report = lambda now: BREAKS[kind](then, now)
-    path = loop.run(goal, 6)
+    path = loop.run(goal, 4)
     assert loop.controller.state is State.FAULT
     assert max(abs(position - then.position) for position in path) <= 0.25
 

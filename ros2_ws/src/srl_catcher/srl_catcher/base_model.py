@@ -7,10 +7,13 @@ from dataclasses import dataclass, replace
 from srl_catcher.limits import Limits
 from srl_common.planar import STOP, Command, Pose, ramp
 
-# The slow model has this share of the acceleration limits, and reacts this much later.
-SLOW_SHARE, SLOW_DELAY_S = 0.7, 0.1
+# Each slow model has a share of the acceleration limits, and reacts so many seconds later. One
+# that was worst in both would take too long to tell from a base whose odometry is stuck.
+SLOW_MODELS = ((0.7, 0.1), (0.45, 0.02))
 # The quick model has this many times the limits: it is as good as instant.
 QUICK_SHARE = 100.0
+# Where these two stand among the `base_models`.
+NOMINAL, QUICK = 0, 1
 # A path is traced in steps that are short enough to pass for straight.
 STEP_S, STEP_RAD = 0.1, 0.15
 
@@ -65,9 +68,9 @@ class BaseModel:
 
 
 def base_models(limits: Limits, time_s: float) -> list[BaseModel]:
-    """The base as `limits` describe it, a quick one and, for hardware, a slow one."""
+    """The base as `limits` describe it, a quick one and, for hardware, slow ones."""
     kinds = [(1.0, limits.reaction_s), (QUICK_SHARE, 0.0)]
     if not limits.simulated_base:
-        kinds.append((SLOW_SHARE, limits.reaction_s + SLOW_DELAY_S))
+        kinds += [(share, limits.reaction_s + later_s) for share, later_s in SLOW_MODELS]
     linear, angular = limits.max_acceleration, limits.max_turn_acceleration
     return [BaseModel(share * linear, share * angular, delay_s, time_s) for share, delay_s in kinds]

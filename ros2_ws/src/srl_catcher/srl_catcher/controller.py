@@ -6,7 +6,7 @@ from enum import Enum
 
 import numpy as np
 
-from srl_catcher.base_model import base_models
+from srl_catcher.base_model import NOMINAL, QUICK, base_models
 from srl_catcher.fence import Fence
 from srl_catcher.fusion import Fusion
 from srl_catcher.limits import Limits
@@ -20,6 +20,8 @@ BRAKING_SHARE = 0.9
 ARRIVED_M, DEPARTED_M = 0.01, 0.025
 # After a longer gap in the odometry, or when the clock is set back, the base is taken to rest.
 LONGEST_GAP_S = 10.0
+# The odometry may be this far behind at full speed, and any distance at a crawl, in m/s.
+UNSEEN_M, CRAWL_SPEED = 0.02, 0.07
 
 
 class State(Enum):
@@ -80,9 +82,9 @@ class Controller:
         if self._odometry_late or not all(map(cmath.isfinite, pose)):
             self._odometry_s = -math.inf
             return
-        if not 0 <= now_s - self._models[0].time_s <= LONGEST_GAP_S:
+        if not 0 <= now_s - self._models[NOMINAL].time_s <= LONGEST_GAP_S:
             self._models = base_models(self.limits, now_s - age_s)
-        period_s = max(now_s - age_s - self._models[0].time_s, 0)
+        period_s = max(now_s - age_s - self._models[NOMINAL].time_s, 0)
         self._pose, self._odometry_s = pose, now_s
         steps = [list(model.advance(now_s - age_s)) for model in self._models]
         if not (self.limits.simulated_base or self.fault):
@@ -133,14 +135,14 @@ class Controller:
     def _drive(self, field: Pose, now_s: float, period_s: float) -> Command:
         """The first that the fence allows of: driving on, braking, only turning, and a stop."""
         pose = Pose(field.locate(self._pose.position), self._pose.yaw - field.yaw)
-        pose_now = self._models[0].path(pose, now_s)[-1]
+        pose_now = self._models[NOMINAL].path(pose, now_s)[-1]
         wish = self._wish(pose_now.locate(self._fence.nearest_goal(self.goal)))
         hold_s = max(period_s, self.limits.reaction_s)
         # Slowing down in good time is smoother than being stopped by the fence at the last moment.
         room = self._fence.room(pose_now.position, wish.velocity * cmath.rect(1, pose_now.yaw))
         slowest = min(self._models, key=lambda model: model.acceleration)
         speed = _speed_to_stop_in(room, slowest.acceleration, slowest.delay_s + hold_s)
-        wish = Command(capped(wish.velocity, speed), wish.turn_rate)
+        wish = Command(capped(wish.velocity, min(speed, self._blind_speed())), wish.turn_rate)
         onward = self._toward(wish, self.limits.reaction_s)
         # The fence must hold as well if the odometry has got stuck, and that hasn't shown yet.
         cases = [
@@ -155,6 +157,16 @@ class Controller:
             ):
                 return command
         return STOP
+
+    def _blind_speed(self) -> float:
+        """Slow down by as much way as the odometry has yet to show.
+
+        Just after a change of direction, stuck odometry takes long to tell from a slow base.
+        """
+        limits = self.limits
+        unseen = min(abs(self._check.unseen(model)) for model in (NOMINAL, QUICK))
+        lost = 2 * limits.max_acceleration * max(unseen - UNSEEN_M, 0)
+        return math.sqrt(max(limits.max_speed**2 - lost, CRAWL_SPEED**2))
 
     def _wish(self, offset: complex) -> Command:
         limits = self.limits

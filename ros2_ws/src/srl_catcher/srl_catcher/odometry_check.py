@@ -4,6 +4,7 @@ import math
 from collections import deque
 from typing import NamedTuple
 
+from srl_catcher.base_model import NOMINAL
 from srl_catcher.limits import Limits
 from srl_common.planar import Pose
 
@@ -40,7 +41,7 @@ class _Progress:
     def add(self, measured: complex, expected: list[complex], period_s: float) -> None:
         before = self._now or _Mark(0, 0, [0] * len(expected))
         time_s = before.time_s + period_s
-        if not self._marks or abs(before.expected[0] - self._marks[-1].expected[0]) > (
+        if not self._marks or abs(before.expected[NOMINAL] - self._marks[-1].expected[NOMINAL]) > (
             self._shortfall / 10
         ):
             self._marks.append(before)
@@ -50,9 +51,9 @@ class _Progress:
         self.lags = False
         for mark in list(self._marks):
             ways = [end - start for start, end in zip(mark.expected, totals, strict=True)]
-            if time_s - mark.time_s < SHORTEST_S or abs(ways[0]) < self._shortfall:
+            if time_s - mark.time_s < SHORTEST_S or abs(ways[NOMINAL]) < self._shortfall:
                 continue
-            direction = ways[0] / abs(ways[0])
+            direction = ways[NOMINAL] / abs(ways[NOMINAL])
             least = min((way / direction).real for way in ways)
             shown = ((now.measured - mark.measured) / direction).real
             if least < self._shortfall:
@@ -103,7 +104,7 @@ class OdometryCheck:
         if max(map(abs, turns)) < LEAST_TURN_RATE * period_s:
             turns = [0.0] * len(turns)
         slow = max(map(abs, ways)) < LEAST_SPEED * period_s
-        self._travel.add(moved, [*ways, ways[0] * (CREEP_SHARE if slow else 1)], period_s)
+        self._travel.add(moved, [*ways, ways[NOMINAL] * (CREEP_SHARE if slow else 1)], period_s)
         self._turning.add(turned, [complex(turn) for turn in turns], period_s)
         self._lagged_s = self._lagged_s + period_s if self.lags else 0.0
         if self._lagged_s < PATIENCE_S:
