@@ -72,8 +72,22 @@ def in_order(*streams):
     return sorted((item for stream in streams for item in stream), key=lambda m: stamp_of(m[1]))
 
 
+def transforms(*children):
+    """A TFMessage of (name, stamp_s, x) triples."""
+    stamped = []
+    for name, stamp_s, x in children:
+        place = geometry(
+            'Transform', geometry('Vector3', x, 0, 0), geometry('Quaternion', 0, 0, 0, 1)
+        )
+        stamped.append(geometry('TransformStamped', header(stamp_s), name, place))
+    return ROS2.types['tf2_msgs/msg/TFMessage'](stamped)
+
+
 def write_bag(path, messages, kind='mcap'):
-    """`messages` are (topic, message) pairs, logged 30 a second in the order given."""
+    """`messages` are (topic, message) pairs, logged 30 a second in the order given.
+
+    A third item is a message's own log time in seconds.
+    """
     if kind == 'ros1_mcap':
         return _write_ros1_mcap(path, messages)
     store, serialize = (ROS1, ROS1.serialize_ros1) if kind == 'ros1' else (ROS2, ROS2.serialize_cdr)
@@ -83,11 +97,12 @@ def write_bag(path, messages, kind='mcap'):
         writer = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[kind.upper()])
     connections = {}
     with writer:
-        for number, (topic, message) in enumerate(messages):
+        for number, (topic, message, *log_s) in enumerate(messages):
             name = message.__msgtype__
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, name, typestore=store)
             log_ns = int(EPOCH_S) * 10**9 + number * 10**9 // 30
+            log_ns = round(log_s[0] * 1e9) if log_s else log_ns
             writer.write(connections[topic], log_ns, serialize(message, name))
     return path
 

@@ -1,7 +1,15 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from srl import read_frames
+from srl_tasks.catching.labels.settings import CatchingImportSettings
+from srl_training.settings import SearchSettings
 from support import cli
+
+RELEASED_DATA = next((Path(__file__).parents[1] / 'released').rglob('dataset.json')).parent
 
 
 def test_evaluate_and_inspect_print_json_alone(throws):
@@ -27,6 +35,25 @@ def test_preview_leaves_a_picture_and_a_clip(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ('command', 'settings'), [('search', SearchSettings), ('import', CatchingImportSettings)]
+)
+def test_each_setting_is_an_option(command, settings):
+    words = cli.run(command, '--help').stdout.split()
+    flags = {
+        f'--{name.replace("start_from", "from").replace("_", "-")}'
+        for name in settings.model_fields
+    }
+    assert flags <= set(words)
+
+
+def test_the_list_of_commands_needs_no_heavy_library():
+    command = [sys.executable, '-X', 'importtime', *cli.SRL[1:], '--help']
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert 'typer' in imports
+    assert not {'pydantic', 'numpy'} & set(imports)
+
+
+@pytest.mark.parametrize(
     ('arguments', 'named'),
     [
         (('search', 'nowhere', '-o', 'out'), 'not a dataset'),
@@ -34,6 +61,13 @@ def test_preview_leaves_a_picture_and_a_clip(tmp_path):
         (('generate', 'empty', '-o', __file__), 'File exists'),
         (('inspect', 'nowhere'), 'does not exist'),
         (('import', 'nowhere', '-o', 'out', '--crop', '1,2'), 'four numbers'),
+        (('import', 'nowhere', '-o', 'out', '--size', '1x2x3'), '160x120'),
+        (('import', 'nowhere', '-o', 'out', '--touchdown-z', 0), 'goes with --pose-topic'),
+        (('import', 'nowhere', '-o', 'out', '--target', 'x', '--scored-lead-s', 1), 'leave out'),
+        (('import', RELEASED_DATA, '-o', 'out', '--topic', '/camera'), 'leave out --topic'),
+        (('generate', 'empty', '-o', 'out', '--steps', 50), '--steps is for'),
+        (('predict', 'default', 'nowhere', '-o', 'out', '--sensor', '/a.b'), 'leave it out'),
+        (('reproduce', '-o', 'out', '--preset', 'fast', '--weights', 'w'), 'leave it out'),
     ],
 )
 def test_errors_are_one_line(arguments, named):

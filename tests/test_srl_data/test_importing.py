@@ -190,6 +190,22 @@ def test_motion_capture_is_cut_into_throws_with_interpolated_touchdowns(rate_hz,
         np.testing.assert_allclose((throw.x, throw.y), LANDINGS[number], atol=0.03)
 
 
+@given(st.integers(10, 2100), st.integers(1, 3), st.floats(0.03, 2))
+def test_stray_low_samples_do_not_become_the_floor(place, count, depth):
+    stamps_s, places = track(120, 0.0005)
+    places[place : place + count, 2] = 0.1 - depth
+    throws = [throw for throw in cut_throws(stamps_s, places, None) if np.isfinite(throw.x)]
+    np.testing.assert_allclose([(each.x, each.y) for each in throws], LANDINGS[[0, 2]], atol=0.02)
+
+
+@pytest.mark.parametrize('burst_s', [1 / 60, 1 / 50, 1 / 20])
+def test_motion_capture_that_is_stamped_in_bursts_gives_its_throws(burst_s):
+    stamps_s, places = track(120, 0.0005)
+    stamps_s = (stamps_s + 1e-6) // burst_s * burst_s + (stamps_s + 1e-6) % burst_s / 100
+    first, _, last = cut_throws(stamps_s, places, None)
+    np.testing.assert_allclose([(first.x, first.y), (last.x, last.y)], LANDINGS[[0, 2]], atol=0.02)
+
+
 def test_a_pose_topic_gives_the_labels(imported):
     poses = [
         ('/ball', make.pose(EPOCH_S + at_s, *place))
@@ -198,6 +214,7 @@ def test_a_pose_topic_gives_the_labels(imported):
     dataset, account = imported(make.in_order(make.camera(18), poses), pose_topic='ball')
     np.testing.assert_allclose(landings_of(dataset), LANDINGS[[0, 2]], atol=0.01)
     assert account['left_out']['throws without a label'] == 1
+    assert dataset.task.target.unit == 'm'
 
 
 def test_any_numeric_field_is_interpolated_to_the_frames(imported):

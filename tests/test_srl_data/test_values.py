@@ -59,6 +59,10 @@ def test_columns_are_standardised_unless_they_are_said_to_share_a_unit(imported)
         ({'rows': [*ROWS[:9], (0.47, 'lost', 1)]}, "row 11: a is 'lost'"),
         ({'header': 'time', 'rows': [row[:1] for row in ROWS]}, 'only times'),
         ({'target': ['c']}, 'no header row with the columns time_s, c'),
+        ({'rows': [(t, 'left', b) for t, _, b in ROWS]}, 'column a holds no numbers.*--target'),
+        ({'topic': ['/camera']}, 'is a video.*--topic'),
+        ({'sensor': ['/joints.position']}, 'is a video'),
+        ({'flight_s': 1}, 'leave out --flight-s'),
         ({'units': 'm'}, 'one for each of: a, b'),
         ({'horizons_s': '0.1,0.1'}, 'twice'),
         ({'horizons_s': '-1'}, 'horizons_s'),
@@ -70,6 +74,24 @@ def test_columns_are_standardised_unless_they_are_said_to_share_a_unit(imported)
 def test_values_that_cannot_be_right_are_refused(imported, settings, named):
     with pytest.raises(SrlError, match=named):
         imported(**settings)
+
+
+@pytest.mark.parametrize(('name', 'step'), [('Frame', 2), ('frame_idx', 1), ('n', 1)])
+def test_a_frame_counter_is_no_target_unless_it_is_named(imported, name, step):
+    rows, header = [(step * n, t, a) for n, (t, a, _) in enumerate(ROWS)], f'{name},time_s,a'
+    assert imported(header, rows).task.target.names == ('a',)
+    assert imported(header, rows, 'named', target=[name]).task.target.names == (name,)
+
+
+def test_two_thousand_columns_are_read(imported):
+    header = ','.join([*(f'marker_{n}_x' for n in range(2000)), 'time_s'])
+    dataset = imported(header, [(*(t * n + 0.5 for n in range(2000)), t) for t in range(11)])
+    np.testing.assert_allclose(dataset.targets[:, 1999], dataset.stamps_s * 1999 + 0.5)
+
+
+def test_a_given_rate_sets_the_stamps(imported):
+    rows = [row for row in ROWS if row[0] <= 5]
+    np.testing.assert_allclose(np.diff(imported(rows=rows, rate_hz=60).stamps_s), 1 / 60)
 
 
 def test_parts_of_a_recording_are_added_only_where_they_do_not_overlap(imported):

@@ -14,7 +14,7 @@ from srl import Encoder
 from srl_common.images import decode
 from srl_common.ros import sensor_qos, to_stamp
 from srl_common.stamps import to_seconds
-from srl_encoder.node import BRIDGED_CHANNELS, to_rgb
+from srl_encoder.node.inputs import BRIDGED_CHANNELS, to_rgb
 from srl_sim.scene import load_scene
 from srl_sim.simulation import Simulation
 from srl_sim.world import World

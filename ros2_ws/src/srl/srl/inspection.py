@@ -12,7 +12,7 @@ def describe(path: Path) -> dict[str, Any]:
         model = ModelFolder(path)
         model.verify()
         return {'kind': 'model'} | model.card.model_dump(
-            mode='json', exclude={'sha256', 'looks', 'keypoint_columns'}
+            mode='json', exclude={'sha256', 'usual_pictures', 'keypoint_columns'}
         )
     if (path / MANIFEST).is_file():
         from srl_data.dataset.dataset import Dataset

@@ -5,6 +5,7 @@ import dataclasses
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -110,11 +111,11 @@ def _element_names(elements: Any, parent: Any) -> list[str]:
     """From a list of names beside the elements, or else from the elements themselves."""
     beside = (getattr(parent, key, None) for key in ('name', 'joint_names'))
     within = ([getattr(each, key, None) for each in elements] for key in ('child_frame_id', 'name'))
-    for source in (beside, within):
-        for names in source:
-            are_names = isinstance(names, list) and all(isinstance(n, str) and n for n in names)
-            if are_names and names and len(set(names)) == len(names) == len(elements):
-                return names
+    names: Any
+    for names in chain(beside, within):
+        are_names = isinstance(names, list) and all(isinstance(n, str) and n for n in names)
+        if are_names and len(set(names)) == len(names) == len(elements):
+            return names
     return []
 
 

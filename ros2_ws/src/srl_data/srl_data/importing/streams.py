@@ -22,8 +22,12 @@ class Streams:
         self.cameras = [recording, *map(recording.other_camera, settings.topic[1:])]
         self.sensors = {name: Series(recording.find_field(name)) for name in settings.sensor}
 
-    def window(self, survey: Survey, bits: Sequence[int], held: Window | None) -> Window:
-        """What the user didn't set is as in `held`, the window of the dataset to be joined."""
+    def window(self, survey: Survey, most_bits: Sequence[int], held: Window | None) -> Window:
+        """What the user didn't set is as in `held`, the window of the dataset to be joined.
+
+        `most_bits` are each camera's, over all the recordings of this import.
+        """
+        bits = [_shared_bits(c.bits, most) for c, most in zip(self.cameras, most_bits, strict=True)]
         names = [each.topic for each in self.cameras] if len(self.cameras) > 1 else [CAMERA]
         held_cameras = {camera.name: camera for camera in held.cameras} if held else {}
         values: dict[str, Any] = {
@@ -75,7 +79,7 @@ class Streams:
         asked = Camera.of_source(*size, settings.size, settings.crop, name=name, bits=bits)
         if held is None:
             return asked
-        changes: dict[str, Any] = {'bits': max(bits, held.bits)}
+        changes: dict[str, Any] = {'bits': _shared_bits(bits, held.bits)}
         if settings.crop:
             changes['crop'] = asked.crop
         if settings.given(['size']) and settings.size != min(held.width_px, held.height_px):
@@ -88,3 +92,11 @@ class Streams:
         names = held_names if set(held_names) == set(series.names) else series.names
         kind = self.cameras[0].bag.topics[series.field.topic].type
         return Sensor.parse({'name': name, 'names': names, 'message_type': kind}, name)
+
+
+def _shared_bits(own: int, others: int) -> int:
+    """A dim recording takes the scale of brighter ones.
+
+    But 16 is also what 8-bit cameras are given, and at that scale a 12-bit one would be black.
+    """
+    return own if others == 16 and own <= 12 else max(own, others)

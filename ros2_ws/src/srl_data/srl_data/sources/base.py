@@ -21,7 +21,7 @@ BITS_FIRST_FRAMES, BITS_STRIDE = 300, 10
 logger = logging.getLogger(__name__)
 
 
-class Shot(NamedTuple):
+class StampedImage(NamedTuple):
     """A frame that is not decoded yet. `image` is what `srl_common.images.decode` takes."""
 
     stamp_s: float
@@ -53,7 +53,7 @@ class Recording(ABC):
         return self._losses
 
     @abstractmethod
-    def shots(self) -> Iterator[Shot]: ...
+    def shots(self) -> Iterator[StampedImage]: ...
 
     @property
     def bag(self) -> Bag:
@@ -79,7 +79,7 @@ class Recording(ABC):
 
         They come in the order of the file. `by_log_time` costs a pass over it for each topic.
         """
-        return (Logged(self.topic, shot.stamp_s, *shot) for shot in self.shots())
+        return (Logged(self.topic, frame.stamp_s, *frame) for frame in self.shots())
 
     @cached_property
     def bits(self) -> int:
@@ -88,11 +88,11 @@ class Recording(ABC):
         It is 16 for 8-bit images, on which it has no effect, and for black ones.
         """
         most = 0
-        for number, shot in enumerate(self.shots()):
+        for number, frame in enumerate(self.shots()):
             if number > BITS_FIRST_FRAMES and number % BITS_STRIDE:
                 continue
             try:
-                filled = images.bits_filled(shot.image)
+                filled = images.bits_filled(frame.image)
             except images.BrokenFrame:
                 continue
             if filled is None or filled > SENSOR_BITS[-2]:

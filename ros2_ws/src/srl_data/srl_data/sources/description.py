@@ -32,10 +32,10 @@ def _describe_camera(bag: Bag, topic: str, message: Any) -> dict[str, Any]:
     if images.lost_colour(message):
         facts['colour'] = 'lost in compression'
     if images.video_codec(message):
-        shot = next(BagRecording(bag, topic).shots(), None)
-        if shot is None:
+        frame = next(BagRecording(bag, topic).shots(), None)
+        if frame is None:
             return facts | {'unusable': 'no message can be decoded'}
-        message = shot.image
+        message = frame.image
     try:
         height, width = images.decode(message).shape[:2]
     except (images.BrokenFrame, images.UnusableCamera) as error:

@@ -17,7 +17,7 @@ from srl_common.errors import SrlError
 from srl_common.fields import own_stamp_s
 from srl_data.sources.bag_files import is_storage
 from srl_data.sources.bags import Bag
-from srl_data.sources.base import Logged, Recording, Shot
+from srl_data.sources.base import Logged, Recording, StampedImage
 from srl_data.sources.videos import Video
 
 IMAGE_KINDS = ('Image', 'CompressedImage', 'CompressedVideo', 'FFMPEGPacket')
@@ -43,8 +43,8 @@ class BagRecording(Recording):
     def losses(self) -> list[str]:
         return [*self.bag.losses, *self._losses]
 
-    def shots(self) -> Iterator[Shot]:
-        return (Shot(stamp_s, image) for _, _, stamp_s, image in self.timeline())
+    def shots(self) -> Iterator[StampedImage]:
+        return (StampedImage(stamp_s, image) for _, _, stamp_s, image in self.timeline())
 
     def timeline(self, topics: Collection[str] = (), by_log_time: bool = False) -> Iterator[Logged]:
         """A video topic gives its frames, which may be fewer than its messages."""
@@ -60,16 +60,16 @@ class BagRecording(Recording):
 
                 if topic not in decoders:
                     decoders[topic] = StreamDecoder(codec)
-                shots = decoders[topic].push(message, self.stamp_s(message, log_s))
+                decoded = decoders[topic].push(message, self.stamp_s(message, log_s))
                 packets[topic] += 1
-                frames[topic] += len(shots)
-                yield from (Logged(topic, log_s, *shot) for shot in shots)
+                frames[topic] += len(decoded)
+                yield from (Logged(topic, log_s, *frame) for frame in decoded)
             else:
                 yield Logged(topic, log_s, self.stamp_s(message, log_s), message)
         for topic, decoder in decoders.items():
-            shots = decoder.finish()
-            yield from (Logged(topic, log_s, *shot) for shot in shots)
-            if (lost := packets[topic] - frames[topic] - len(shots)) > 0:
+            decoded = decoder.finish()
+            yield from (Logged(topic, log_s, *frame) for frame in decoded)
+            if (lost := packets[topic] - frames[topic] - len(decoded)) > 0:
                 self._report_loss(
                     f'has {lost} of {packets[topic]} video messages on {topic} that give no '
                     'frame: they are damaged, or no keyframe was recorded before them'

@@ -12,7 +12,7 @@ import numpy as np
 
 from srl_common import images
 from srl_common.errors import SrlError
-from srl_data.sources.base import Recording, Shot
+from srl_data.sources.base import Recording, StampedImage
 from srl_data.sources.video_ends import missing_end
 
 # A playlist that poses as a video must not make FFmpeg open other files or addresses.
@@ -42,12 +42,12 @@ class Video(Recording):
             raise SrlError(f'--rate-hz must be a number above 0, not {rate_hz}')
         self._given_rate_hz = rate_hz
 
-    def shots(self) -> Iterator[Shot]:
+    def shots(self) -> Iterator[StampedImage]:
         from srl_common.video_frames import FrameConverter
 
         converter = FrameConverter()
         for stamp_s, frame in self.decoded():
-            yield Shot(stamp_s, converter.image(frame))
+            yield StampedImage(stamp_s, converter.image(frame))
 
     @cached_property
     def bits(self) -> int:

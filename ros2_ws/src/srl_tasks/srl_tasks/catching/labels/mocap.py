@@ -97,7 +97,7 @@ def _ends_smooth_run(stamps_s: np.ndarray, positions: np.ndarray) -> np.ndarray:
     misses_m = np.linalg.norm(np.diff(speeds, axis=0) * steps_s[1:], axis=1)
     allowed_m = STRAY_M + 4 * np.median(misses_m) + 3 * GRAVITY * np.median(steps_s) ** 2
     fitting = np.concatenate([np.zeros(4, bool), misses_m < allowed_m])
-    return sliding_window_view(fitting, 3).all(axis=1)
+    return fitting[2:] & fitting[1:-1] & fitting[:-2]
 
 
 def _flights(times_s: np.ndarray, fits: np.ndarray, falling: np.ndarray) -> list[tuple[int, int]]:

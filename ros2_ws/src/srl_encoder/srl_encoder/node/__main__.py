@@ -1,0 +1,3 @@
+from srl_encoder.node import main
+
+main()
