@@ -198,6 +198,14 @@ def test_stray_low_samples_do_not_become_the_floor(place, count, depth):
     np.testing.assert_allclose([(each.x, each.y) for each in throws], LANDINGS[[0, 2]], atol=0.02)
 
 
+@pytest.mark.parametrize('seed', range(3))
+def test_jitter_in_the_stamps_of_motion_capture_is_not_taken_for_strays(seed):
+    stamps_s, places = track(120, 0.0005, seed)
+    stamps_s += np.random.default_rng(seed).normal(0, 0.0002, len(stamps_s))
+    first, _, last = cut_throws(stamps_s, places, None)
+    np.testing.assert_allclose([(first.x, first.y), (last.x, last.y)], LANDINGS[[0, 2]], atol=0.03)
+
+
 @pytest.mark.parametrize('burst_s', [1 / 60, 1 / 50, 1 / 20])
 def test_motion_capture_that_is_stamped_in_bursts_gives_its_throws(burst_s):
     stamps_s, places = track(120, 0.0005)

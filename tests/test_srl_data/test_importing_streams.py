@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from srl import SrlError
-from srl_common.task import CAMERA
+from srl_common.task import CAMERA, Camera, Sensor, Window
+from srl_data.sources.model_inputs import StreamChoice, open_inputs
 from support import recordings as make
 from support.importing import import_as
 from support.recordings import EPOCH_S
@@ -66,3 +67,39 @@ def test_a_ten_bit_camera_is_stored_at_its_true_levels(tmp_path):
     eight_bit = make.write_bag(tmp_path / 'other', make.in_order(make.camera(1), joints))
     with pytest.raises(SrlError, match='bits is 10 against 16'):
         import_as([bag, eight_bit], tmp_path / 'mixed', target=TARGET)
+
+
+def test_a_sensor_that_is_never_a_number_is_named(tmp_path):
+    joints = [('/joints', make.joints(EPOCH_S + n / 10, elbow=n, idle=np.nan)) for n in range(11)]
+    bag = make.write_bag(tmp_path / 'bag', make.in_order(make.camera(1), joints))
+    with pytest.raises(SrlError, match=r'position\[idle\] is NaN throughout'):
+        import_as([bag], tmp_path / 'data', target=TARGET, sensor=['/joints.position[idle]'])
+
+
+def test_a_prediction_gets_the_moments_that_the_import_stored(bag, tmp_path):
+    streams = {'topic': ['/camera', '/wrist'], 'sensor': ['/joints.position[wrist]']}
+    dataset, _ = import_as([bag], tmp_path, target=TARGET, **streams)
+    with open_inputs(bag, dataset.task.window, StreamChoice()) as inputs:
+        moments = list(inputs)
+    whole = [moment for moment in moments if moment.pictures]
+    assert len(moments) == 120
+    assert [moment.stamp_s for moment in whole] == dataset.stamps_s.tolist()
+    sensors = [moment.sensors[streams['sensor'][0]] for moment in whole]
+    np.testing.assert_allclose(sensors, dataset.sensors)
+    wrist = [moment.pictures['/wrist'] for moment in whole]
+    np.testing.assert_array_equal(wrist, dataset.frames(np.arange(len(whole)), 1))
+
+
+def test_a_bag_that_was_written_topic_by_topic_is_predicted_on_in_order_of_time(tmp_path):
+    joints = [('/joints', make.joints(EPOCH_S + n / 10, elbow=n / 10)) for n in range(41)]
+    logged = [(*each, make.stamp_of(each[1])) for each in make.camera(4) + joints]
+    bag = make.write_bag(tmp_path / 'bag', logged)
+    window = Window(cameras=(Camera(),), sensors=(Sensor(name='arm', names=('arm[0]',)),))
+    with open_inputs(bag, window, StreamChoice(sensors=['/joints.position'])) as inputs:
+        angles = [moment.sensors['arm'][0] for moment in inputs]
+    np.testing.assert_allclose(angles, np.arange(120) / 30, atol=1e-5)
+    with (
+        pytest.raises(SrlError, match='no messages on arm'),
+        open_inputs(bag, window, StreamChoice()),
+    ):
+        pass

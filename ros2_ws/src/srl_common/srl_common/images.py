@@ -4,7 +4,7 @@ import io
 import logging
 import struct
 import zlib
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import cv2
@@ -84,7 +84,11 @@ def encoding_of(message: Any) -> str:
 
 def video_codec(message: Any) -> str | None:
     """FFmpeg's name for the codec, if the message is a piece of a video stream."""
-    encoding = encoding_of(message).lower()
+    return _codec_named(encoding_of(message).lower())
+
+
+@lru_cache(maxsize=64)
+def _codec_named(encoding: str) -> str | None:
     matches = (codec for codec, marks in _VIDEO_CODECS.items() if any(m in encoding for m in marks))
     return next(matches, None)
 

@@ -46,6 +46,8 @@ class Aligner:
 
     def add(self, name: str, stamp_s: float, value: Any) -> list[Moment]:
         """The moments that this sample completes."""
+        if not self._streams:
+            return [Moment(stamp_s, {name: value}, {})]
         if name == self._first:
             self._waiting.append((stamp_s, value))
         else:

@@ -1,6 +1,7 @@
 """The numbers that one field of a topic holds over a recording."""
 
 import re
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,6 +66,15 @@ class Series:
     @property
     def names(self) -> list[str]:
         return list(dict.fromkeys(name for part in self.parts.values() for name in part.names))
+
+    def never_known(self) -> list[str]:
+        """The numbers that are always NaN, as drivers give what they don't measure."""
+        known = {
+            name
+            for part in self.parts.values()
+            for name in compress(part.names, np.isfinite(part.values).any(axis=0))
+        }
+        return [name for name in self.names if name not in known]
 
     def add(self, message: Any, stamp_s: float, frames_before: int) -> None:
         try:

@@ -89,6 +89,10 @@ class Streams:
     def _sensor(self, name: str, held_names: tuple[str, ...]) -> Sensor:
         """Recordings may list the same joints in different orders."""
         series = self.sensors[name]
+        if never := series.never_known():
+            raise SrlError(
+                f'{series.field.topic}.{never[0]} is NaN throughout: leave it out of --sensor'
+            )
         names = held_names if set(held_names) == set(series.names) else series.names
         kind = self.cameras[0].bag.topics[series.field.topic].type
         return Sensor.parse({'name': name, 'names': names, 'message_type': kind}, name)

@@ -53,6 +53,8 @@ class EncoderNode(SrlNode):
         self._fault = ''
         self._age = StampAge(settings.clock_offset_s)
         self._latency_s = 0.0
+        # The camera's clock less the monotonic one, which is quicker to read.
+        self._clock_ahead_s = 0.0
         self._arrivals_s: deque[float] = deque(maxlen=30)
         self._work_s: deque[float] = deque(maxlen=30)
         self.diagnose(self._report)
@@ -87,7 +89,9 @@ class EncoderNode(SrlNode):
     def _on_image(self, name: str, message: Any) -> None:
         arrival_s, stamp_s = time.monotonic(), to_seconds(message.header.stamp)
         if name == self._first:
-            self._age.observe(stamp_s, self.now_s())
+            now_s = self.now_s()
+            self._age.observe(stamp_s, now_s)
+            self._clock_ahead_s = now_s + self._settings.clock_offset_s - arrival_s
             self._arrivals_s.append(arrival_s)
         for at_s, picture in self._cameras[name].read(message):
             for moment in self._aligner.add(name, at_s, picture):
@@ -117,8 +121,9 @@ class EncoderNode(SrlNode):
         if self._debug_images.get_subscription_count():
             picture = draw_debug_image(self._encoder, estimate)
             self._debug_images.publish(image_message(picture, header))
-        self._work_s.append(time.monotonic() - start_s)
-        self._latency_s = self.now_s() + self._settings.clock_offset_s - moment.stamp_s
+        end_s = time.monotonic()
+        self._work_s.append(end_s - start_s)
+        self._latency_s = end_s + self._clock_ahead_s - moment.stamp_s
 
     def _rgb(self, camera: Camera, moment: Moment) -> np.ndarray:
         try:

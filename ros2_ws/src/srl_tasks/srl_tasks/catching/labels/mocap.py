@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import maximum_filter, median_filter
 
 from srl_data.sources.stamps import longest_step_s
 from srl_tasks.catching.labels.throw import LabelledThrow
@@ -18,6 +19,7 @@ BOUNCE_S = 0.25
 MAX_REACH_S = 0.15
 # A sample is a stray if it lies this far from where its neighbours lead, beyond the noise.
 STRAY_M = 0.005
+NOISE_SAMPLES = 21
 # Stamps that came in bursts are evened out over this time.
 EVEN_OUT_S = 0.5
 
@@ -76,7 +78,7 @@ def _evened_out(stamps_s: np.ndarray) -> np.ndarray:
     """A tracker samples at a steady rate, even if its samples are stamped as bursts arrive."""
     steps_s, longest_s = np.diff(stamps_s), longest_step_s(stamps_s)
     unbroken_s = steps_s[steps_s <= longest_s]
-    if np.mean(unbroken_s < unbroken_s.mean() / 2) < 0.05:
+    if np.mean(unbroken_s < unbroken_s.mean() / 4) < 0.05:
         return stamps_s
     # Imported here, since it is slow to load and seldom needed.
     from scipy.signal import savgol_filter
@@ -95,7 +97,10 @@ def _ends_smooth_run(stamps_s: np.ndarray, positions: np.ndarray) -> np.ndarray:
     steps_s = np.maximum(np.diff(stamps_s), 1e-6)[:, None]
     speeds = np.diff(positions, axis=0) / steps_s
     misses_m = np.linalg.norm(np.diff(speeds, axis=0) * steps_s[1:], axis=1)
-    allowed_m = STRAY_M + 4 * np.median(misses_m) + 3 * GRAVITY * np.median(steps_s) ** 2
+    # Jitter in the stamps is noise too, and more of it where the ball is fast.
+    noise_m = maximum_filter(median_filter(misses_m, NOISE_SAMPLES), NOISE_SAMPLES)
+    fall_m = GRAVITY * (steps_s[1:] * (steps_s[1:] + steps_s[:-1]) / 2)[:, 0]
+    allowed_m = STRAY_M + 4 * noise_m + 2 * fall_m
     fitting = np.concatenate([np.zeros(4, bool), misses_m < allowed_m])
     return fitting[2:] & fitting[1:-1] & fitting[:-2]
 
