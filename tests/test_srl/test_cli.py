@@ -12,6 +12,7 @@ from support import cli
 RELEASED_DATA = next((Path(__file__).parents[1] / 'released').rglob('dataset.json')).parent
 
 
+@pytest.mark.slow
 def test_evaluate_and_inspect_print_json_alone(throws):
     errors = cli.figures('evaluate', 'default', throws.path)
     assert errors['windows'] == 500
@@ -21,6 +22,7 @@ def test_evaluate_and_inspect_print_json_alone(throws):
     assert cli.figures('inspect', 'default')['dimension'] == 2
 
 
+@pytest.mark.slow
 def test_catch_leaves_a_clip_and_does_not_replace_one(tmp_path):
     command = ('catch', '--throws', 1, '--video', tmp_path / 'catch.mp4')
     assert cli.figures(*command)['caught'] == 1
@@ -28,6 +30,7 @@ def test_catch_leaves_a_clip_and_does_not_replace_one(tmp_path):
     assert '--overwrite' in cli.refusal(*command)
 
 
+@pytest.mark.slow
 def test_preview_leaves_a_picture_and_a_clip(tmp_path):
     shown = cli.figures('preview', 'objects', '-o', tmp_path)
     assert next(read_frames(shown['picture']))[1].shape == (4 * 128, 8 * 128, 3)

@@ -262,6 +262,7 @@ def test_stamps_in_the_wrong_unit_are_refused(imported):
         imported(frames + touchdowns(1))
 
 
+@pytest.mark.slow
 def test_an_import_killed_midway_is_finished_by_the_same_command(tmp_path):
     frames = make.camera(160, size=(64, 64))
     bag = make.write_bag(tmp_path / 'bag', make.in_order(frames, releases(40), touchdowns(40)))

@@ -109,6 +109,7 @@ def test_parts_share_frames_exactly_when_their_times_do(ends):
     assert share_frames(keys[0], 'a') and not share_frames(keys[0], 'b')
 
 
+@pytest.mark.slow
 def test_the_apple_is_foreseen_in_footage_that_training_never_saw(samples, tmp_path):
     video = samples / 'video'
     command = ['import', video / 'redapple_480p.mov', '--values', video / 'redapple_track.csv']

@@ -44,6 +44,7 @@ def test_cv_bridge_and_the_decoder_agree(encoding):
     np.testing.assert_array_equal(to_rgb(message, CvBridge()), decode(message))
 
 
+@pytest.mark.slow
 def test_the_node_publishes_what_the_class_predicts_and_survives_bad_streams(ros, flight):
     stamps_s, frames, _ = flight
     node = ros.start('encoder', lockstep=True)
@@ -78,6 +79,7 @@ def test_the_node_publishes_what_the_class_predicts_and_survives_bad_streams(ros
     assert 'Traceback' not in ros.stop(node)
 
 
+@pytest.mark.slow
 def test_large_jpegs_are_cropped_and_a_broken_one_is_skipped(ros, flight):
     stamps_s, frames, landing = flight
     ros.start('encoder', lockstep=True, compressed=True)
@@ -96,6 +98,7 @@ def test_large_jpegs_are_cropped_and_a_broken_one_is_skipped(ros, flight):
     assert np.hypot(points[-20].point.x - landing[0], points[-20].point.y - landing[1]) < 1
 
 
+@pytest.mark.slow
 def test_a_wandering_rate_with_drops_and_holes_keeps_its_accuracy(ros):
     scene = load_scene('objects')
     scene = scene.replace(camera=scene.camera.replace(rate_hz=60, slowest_hz=15))
@@ -126,6 +129,7 @@ def test_a_wandering_rate_with_drops_and_holes_keeps_its_accuracy(ros):
     assert diagnostics[-1].status[0].level == DiagnosticStatus.ERROR
 
 
+@pytest.mark.slow
 def test_a_best_effort_640x480_camera_without_stamps_is_heard_by_default(ros, flight):
     node = ros.start('encoder')
     diagnostics = ros.listen(DiagnosticArray, '/diagnostics')
@@ -141,6 +145,7 @@ def test_a_best_effort_640x480_camera_without_stamps_is_heard_by_default(ros, fl
     assert ros.stop(node).count('no stamps') == 1
 
 
+@pytest.mark.slow
 def test_a_depth_camera_is_refused_naming_the_other_topics(ros):
     node = ros.start('encoder')
     ros.node.create_publisher(Image, 'color', 1)
@@ -151,12 +156,14 @@ def test_a_depth_camera_is_refused_naming_the_other_topics(ros):
     assert f'{ros.namespace}/color' in ros.stop(node)
 
 
+@pytest.mark.slow
 def test_a_missing_model_stops_the_node_at_start_up(ros):
     node = ros.start('encoder', model='nowhere')
     assert node.wait(60) == 1
     assert ros.stop(node).startswith('Error: nowhere is not a model folder')
 
 
+@pytest.mark.slow
 def test_any_model_publishes_its_state_and_prediction_and_no_landing_point(ros, gauges):
     dataset, result = gauges
     stamps_s, frames, targets = next(dataset.episodes())

@@ -1,7 +1,6 @@
 """The numbers that one field of a topic holds over a recording."""
 
 import re
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,7 +71,8 @@ class Series:
         known = {
             name
             for part in self.parts.values()
-            for name in compress(part.names, np.isfinite(part.values).any(axis=0))
+            for name, column in zip(part.names, np.transpose(part.values), strict=True)
+            if np.isfinite(column).any()
         }
         return [name for name in self.names if name not in known]
 

@@ -83,6 +83,9 @@ class Video(Recording):
             # The stream's other rates are FFmpeg's guess of 25 Hz.
             if stated_hz := stream.codec_context.framerate:
                 return float(stated_hz)
+            # A single picture is at time zero, whatever the rate.
+            if len(self._played_s) == 1:
+                return 1.0
             raise UnknownRate(
                 f'{self.path} is a raw {stream.codec_context.name} stream that states no frame '
                 "rate: give the camera's rate with --rate-hz"
