@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from srl import Dataset, SrlError
+from srl import Dataset, Episode, SrlError
 from support.recordings import shade
 
 
@@ -28,6 +28,9 @@ def test_any_frames_read_back_with_their_own_labels(tmp_path_factory, counts, se
         ([], 'no episodes'),
         ([([0, 0], *episode(2)[1:])], 'must rise'),
         ([([0, 1, 2], *episode(2)[1:])], 'one stamp'),
+        ([(np.arange(3) * 33e6, *episode(3)[1:])], 'nanoseconds'),
+        ([([1.7e18], *episode(1)[1:])], 'nanoseconds'),
+        ([episode(3), ([0], [shade(0, (32, 64))], [[0, 0]])], 'mode of that shape'),
         ([*[episode(9)] * 60, episode(9, size=3)], 'episode 60 has targets of 3'),
     ],
 )
@@ -53,3 +56,35 @@ def test_a_damaged_or_missing_piece_is_an_error_and_not_a_smaller_dataset(tmp_pa
     piece.unlink()
     with pytest.raises(SrlError, match=piece.name):
         Dataset(tmp_path)
+
+
+@given(st.floats(0, 0.999), st.integers(1, 255))
+def test_a_changed_byte_in_a_piece_is_an_error_or_does_no_harm(tmp_path_factory, place, change):
+    whole = Dataset.from_episodes([episode(2)] * 5, tmp_path_factory.mktemp('data'), size_px=32)
+    frames, (piece,) = whole.frames(np.arange(10)), whole.path.glob('piece-*')
+    content = bytearray(piece.read_bytes())
+    content[int(place * len(content))] ^= change
+    piece.write_bytes(content)
+    try:
+        damaged = Dataset(whole.path)
+        np.testing.assert_array_equal(damaged.frames(np.arange(10)), frames)
+        np.testing.assert_array_equal(damaged.targets, whole.targets)
+    except SrlError as error:
+        assert piece.name in str(error)
+
+
+def test_cameras_of_any_shape_and_sensors_read_back_by_name(tmp_path):
+    stamps_s, frames, targets = episode(4)
+    pictures = {'top': frames, 'side': [shade(9, (90, 160))] * 4}
+    given = Episode(stamps_s, pictures, targets, sensors={'joints': targets * 2, 'grip': stamps_s})
+    dataset = Dataset.from_episodes([given] * 5, tmp_path, size_px=36)
+    for each in Dataset.from_episodes(
+        dataset.episodes(), tmp_path / 'again', size_px=36
+    ).episodes():
+        _, read, _ = each
+        assert (read['top'].shape, read['side'].shape) == ((4, 36, 36, 3), (4, 36, 64, 3))
+        assert read['side'][..., 0].min() == 9
+        np.testing.assert_array_equal(each.sensors['joints'], targets * 2)
+        np.testing.assert_array_equal(each.sensors['grip'][:, 0], stamps_s)
+    with pytest.raises(SrlError, match='the camera side is missing'):
+        Dataset.from_episodes([given, Episode(stamps_s, {'top': frames}, targets)], tmp_path / 'x')

@@ -13,6 +13,7 @@ from srl_encoder.model import ModelFolder
 from srl_sim.scene import Variation, load_scene
 from srl_sim.throws import draw_throw
 from srl_sim.world import World
+from srl_tasks.catching import non_flights
 
 
 @pytest.fixture
@@ -84,3 +85,30 @@ def test_a_newer_format_asks_for_an_upgrade(model):
 def test_a_frame_that_is_not_8_bit_rgb_is_refused(rgb):
     with pytest.raises(SrlError, match='uint8'):
         Encoder.load().push(rgb, 0)
+
+
+@pytest.mark.parametrize('kind', non_flights.PATHS)
+def test_a_ball_that_is_not_in_flight_gives_hardly_any_estimate(kind):
+    assert non_flights.share_with_estimate('default', load_scene('objects'), kind, 50, 1) <= 0.01
+
+
+def test_a_camera_that_freezes_in_mid_flight_gives_none_from_then_on(flight):
+    stamps_s, frames, _ = flight
+    encoder = Encoder.load()
+    assert list(map(encoder.push, frames[:50], stamps_s))[-1]
+    assert not any(encoder.push(frames[49].copy(), stamp_s) for stamp_s in stamps_s[50:])
+
+
+@pytest.mark.slow
+def test_identical_frames_are_fine_where_things_may_rest(gauges):
+    dataset, result = gauges
+    _, frames, targets = next(dataset.episodes())
+    encoder = Encoder.load(result.model)
+    *_, estimate = (encoder.push(frames[2], step * 0.3) for step in range(5))
+    np.testing.assert_allclose(estimate.prediction, targets[2], rtol=0.05)
+
+
+@pytest.mark.parametrize('stamp_s', [1.7e18, 1.7e12, float('nan')])
+def test_a_stamp_that_is_not_in_seconds_is_refused(flight, stamp_s):
+    with pytest.raises(SrlError, match='no time in seconds'):
+        Encoder.load().push(flight[1][0], stamp_s)

@@ -66,3 +66,20 @@ def test_a_crop_scales_with_the_camera_but_refuses_another_shape():
     assert prepare_frame(rgb, camera).min() == 255
     with pytest.raises(SrlError, match='1280×720'):
         prepare_frame(rgb[:720], camera)
+
+
+def test_a_cropped_camera_takes_its_own_prepared_frames():
+    camera = Camera.of_source(640, 480, 64, (100, 0, 400, 200))
+    frame = prepare_frame(
+        np.random.default_rng(0).integers(256, size=(480, 640, 3), dtype='u1'), camera
+    )
+    assert frame.shape == (64, 128, 3)
+    np.testing.assert_array_equal(prepare_frame(frame, camera), frame)
+
+
+@pytest.mark.parametrize('error_s', [-1 / 30, 3, -3, 1e6])
+def test_one_repeated_or_stray_stamp_costs_that_frame_and_no_more(error_s):
+    stamps_s = 200 + np.arange(60) / 30
+    stamps_s[30] = stamps_s[29] if error_s == -1 / 30 else stamps_s[30] + error_s
+    formed = [window is not None for window in windows_of(stamps_s)]
+    assert formed[18:] == [index != 30 for index in range(18, 60)]

@@ -88,3 +88,21 @@ def test_the_other_targets_are_what_the_simulated_ball_does(tmp_path):
     assert after(path, windows.end, 1)[:, 2].min() >= 0.499
     places = [after(path, windows.end, step / 10) for step in range(1, 11)]
     np.testing.assert_allclose(np.hstack(places), windows.targets, atol=1e-3)
+
+
+def test_appending_while_overwriting_is_refused_and_two_appends_at_once_both_land(tmp_path):
+    generate(load_scene('empty'), tmp_path, 1, seed=0)
+    with pytest.raises(SrlError, match='only one'):
+        generate(load_scene('empty'), tmp_path, 1, seed=1, append=True, overwrite=True)
+    command = ('generate', 'empty', '-o', tmp_path, '--throws', 40, '--append', '--seed')
+    assert [process.wait(120) for process in [cli.start(*command, n) for n in (1, 2)]] == [0, 0]
+    assert Dataset(tmp_path).summary()['episodes'] == 81
+
+
+@pytest.mark.filterwarnings('error')
+def test_a_flight_just_long_enough_shows_the_ball_in_every_scored_frame(tmp_path):
+    scene = load_scene('lab')
+    generate(scene.replace(ball=scene.ball.replace(flight_s=(0.7, 0.7))), tmp_path, 3, seed=0)
+    dataset = Dataset(tmp_path)
+    heights = dataset.truth['ball z (m)'][dataset.labels == Label.SCORING_ONLY]
+    assert len(heights) == 9 and ((heights > 0.5) & (heights < 2)).all()

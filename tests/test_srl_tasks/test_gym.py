@@ -1,6 +1,7 @@
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.utils.env_checker import check_env
 
 import srl
@@ -88,3 +89,13 @@ def test_the_wrapper_refuses_what_it_cannot_serve():
         LearnedState(gymnasium.make('CartPole-v1'))
     with pytest.raises(srl.SrlError, match="no entry 'odom'"):
         LearnedState(gymnasium.make('CartPole-v1', render_mode='rgb_array'), keep=['odom'])
+
+
+def test_an_environment_that_renders_nothing_says_so(tmp_path):
+    class Blind(CartPoleEnv):
+        def render(self):
+            return None
+
+    gymnasium.register('Blind-v0', Blind)
+    with pytest.raises(srl.SrlError, match=r'render\(\) returns None'):
+        generate('Blind-v0', tmp_path, 1, 20, 0, 'observation', {})

@@ -10,7 +10,7 @@ import numpy as np
 from srl_common.task import Augmentation
 
 # How many windows of a batch each augmentation replaces.
-WINDOWS_EACH = 32
+WINDOWS_EACH = 48
 
 Maker = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
 """From two arrays of windows × frames × features to a third."""
@@ -25,24 +25,23 @@ def _jumps(windows: np.ndarray, others: np.ndarray, rng: np.random.Generator) ->
 
 def _other_motions(windows: np.ndarray, others: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The same thing at rest, moving evenly, or accelerating as the target never does."""
-    count, frames = windows.shape[:2]
+    count, frames, features = windows.shape
     time = np.linspace(-1, 1, frames)[:, None]
 
-    def line_and_bend(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        line = time * (features[:, -1:] - features[:, :1]) / 2
-        return line, features - line - (features[:, -1:] + features[:, :1]) / 2
+    def line_and_bend(each: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        line = time * (each[:, -1:] - each[:, :1]) / 2
+        return line, each - line - (each[:, -1:] + each[:, :1]) / 2
 
-    def factor(low: float, high: float, power: int = 1) -> np.ndarray:
-        return rng.uniform(low, high, (count, 1, 1)) * rng.random((count, 1, 1)) ** (power - 1)
+    def uniform(low: float, high: float, numbers: int = 1) -> np.ndarray:
+        return rng.uniform(low, high, (count, 1, numbers))
 
-    line, bend = line_and_bend(windows)
-    other_line, other_bend = line_and_bend(others)
+    (line, bend), (other_line, _) = line_and_bend(windows), line_and_bend(others)
     place = windows[np.arange(count), rng.integers(frames, size=count)][:, None]
-    pace = factor(0, 1.2, 2)
-    mixed = np.where(rng.random((count, 1, windows.shape[2])) < 0.5, line, other_line)
-    stray = rng.normal(size=(count, 1, windows.shape[2])) * other_bend * factor(0, 2, 2)
-    bend = bend * factor(-1.5, 0.8, 3)
-    return place + pace * mixed + bend + stray
+    line = np.where(uniform(0, 1, features) < 0.5, line, other_line * uniform(0, 1, features))
+    swerve = rng.normal(size=(count, 1, features)) * np.median(np.abs(bend), axis=0)
+    # Products of uniform numbers are mostly small, as the motions of a thing in a hand are.
+    bend = bend * uniform(-0.3, 0.8) + swerve * uniform(0, 1.5)
+    return place + line * uniform(0, 1.2) + bend * uniform(0, 1) ** 0.5
 
 
 _MAKERS: dict[Augmentation, Maker] = {'jumps': _jumps, 'other_motions': _other_motions}
