@@ -47,7 +47,8 @@ def scale_rows(folder):
     """The large dataset holds the usual one ten times, which the search cannot tell."""
     usual = srl.Dataset(dataset('distractor', 'distractor-train', 4000, TRAIN_SEED))
     copies = [usual.sources[0].replace(key=f'copy {number}') for number in range(10)]
-    writer = store.DatasetWriter(folder / 'tenfold', usual.task, copies)
+    (folder / 'tenfold').mkdir()
+    writer = store.DatasetWriter(folder / 'tenfold', usual.task, copies, append=False)
     for copy in copies:
         for number, piece in enumerate(store.piece_paths(usual.path, usual.sources[0])):
             shutil.copy(piece, copy.piece_path(writer.folder, number))

@@ -10,24 +10,26 @@ from pathlib import Path
 
 import numpy as np
 from common import dataset, flight_frames, table
-from srl_training.fast import FastPreset
-from srl_training.paper import PaperPreset
 
 import srl
 from srl_experiments.reproduce.lab import TEST_SEED, TOLERANCE, TRAIN_SEED
 from srl_training.evaluation import evaluate
-from srl_training.export import export
+from srl_training.export.model import Export
 from srl_training.framework import tf
-from srl_training.network import Network
 from srl_training.objectives.problem import Problem
 from srl_training.settings import SearchSettings
+from srl_training.trunks.keypoints.trunk import Keypoints
+from srl_training.trunks.paper import Paper
+
+
+class Anew(Keypoints):
+    narrows = False
 
 
 def search_rows(train, folder):
     test, rows = srl.Dataset(dataset('distractor', 'distractor-test', 2000, TEST_SEED)), []
-    for probes, narrows in (('refit the head', True), ('train anew, as in the paper', False)):
-        FastPreset.narrows = narrows
-        result = srl.search(train, TOLERANCE, folder / str(narrows))
+    for probes, trunk in (('refit the head', Keypoints()), ('train anew, as in the paper', Anew())):
+        result = srl.search(train, TOLERANCE, folder / trunk.name, trunk=trunk)
         rows.append(
             {
                 'the probes': probes,
@@ -51,13 +53,12 @@ def median_ms(call, inputs):
 def prediction_rows(train, folder):
     """The paper's network is as pretrained: further training would not change its speed."""
     problem = Problem(train, SearchSettings(preset='paper'))
-    problem.validation = problem.validation[:20]
-    network = Network(PaperPreset(problem).architecture(2))
-    export(network, problem, network.window_features(train, problem.validation), folder)
+    network = Paper().fitter(problem, start=lambda: None).new_network(2)
+    Export(network, problem, usual_spread=1).write(folder)
     frames = flight_frames(30, throws=4)
     stream = [(frame, number / 30) for number, frame in enumerate(frames)]
     windows = [(np.array(frames[end - 18 : end + 1 : 9]),) for end in range(18, len(frames))]
-    graph = tf.function(lambda window: network.head(network.trunk(window)[None]))
+    graph = tf.function(lambda window: network.head(network.see([window])[None])['prediction'])
     times_ms = {
         'paper, a window under `tf.function`': median_ms(lambda w: graph(w).numpy(), windows),
         'paper, `Encoder.push`': median_ms(srl.Encoder.load(folder).push, stream),

@@ -4,11 +4,14 @@ Usage: reference.py [MODEL]
 """
 
 import sys
+from functools import partial
 
-from common import RUNS, rate, srl, table
+from common import RUNS, SEED, rate, srl, table
 
+from srl_common.parallel import run_jobs
 from srl_experiments.reproduce.lab import CATCH_SEED, Lab, Plan
-from srl_sim.scene import REFERENCE_SCENES
+from srl_sim.scene import REFERENCE_SCENES, load_scene
+from srl_tasks.catching import non_flights
 
 model = sys.argv[1] if len(sys.argv) > 1 else 'default'
 lab, errors, catches = Lab(RUNS, Plan()), [], []
@@ -36,6 +39,20 @@ for scene in REFERENCE_SCENES:
     )
 table(errors, 'errors' if model == 'default' else None)
 table(catches, 'catches' if model == 'default' else None)
+
+shares = run_jobs(
+    [
+        partial(non_flights.share_with_estimate, model, load_scene(scene), kind, 250, SEED)
+        for scene in ('empty', 'distractor')
+        for kind in non_flights.PATHS
+    ],
+    'Balls that are not in flight',
+)
+rows = [
+    {'scene': scene} | {kind: f'{shares.pop(0):.1%}' for kind in non_flights.PATHS}
+    for scene in ('empty', 'distractor')
+]
+table(rows, 'non-flights' if model == 'default' else None)
 
 blue_only = RUNS / 'blue-only.yaml'
 blue_only.write_text('base: distractor\nball: {visible: false}\n')

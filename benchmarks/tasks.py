@@ -15,10 +15,9 @@ from common import RUNS, dataset, srl, table
 from srl import Dataset
 from srl_common.parallel import run_jobs
 from srl_experiments.baselines import pixel_spectrum
-from srl_training.objectives.problem import RELATIVE_TOLERANCE, Problem
-from srl_training.search.bisection import smallest_passing
+from srl_training.objectives.problem import Problem
 from srl_training.search.results import RESULT, SearchFailed, SearchResult
-from srl_training.settings import MAX_WIDTH, SearchSettings
+from srl_training.settings import SearchSettings
 
 SEEDS = (0, 1, 2)
 THROWS, MIXED, ESTIMATED_WINDOWS = 2000, 32, 1000
@@ -51,7 +50,7 @@ def apple(name, *span):
     path = RUNS / 'data' / f'apple-{name}'
     horizons = ','.join(str(step / 10) for step in range(1, 11))
     labels = ('--values', VIDEO / 'redapple_track.csv', '--target', 'x_px', '--unit', 'px')
-    window = ('--horizons-s', horizons, '--crop', '0,0,640,360', '--gap-s', 0.1)
+    window = ('--horizons-s', horizons, '--gap-s', 0.1)
     srl('import', VIDEO / 'redapple_480p.mov', '-o', path, *labels, *window, *span)
     return path
 
@@ -113,36 +112,6 @@ def estimates(path):
     }
 
 
-def width_from_true_positions(seed):
-    """CartPole's, with the cart's place and the pole's angle where the trunk's features go."""
-    from sklearn.decomposition import PCA
-    from srl_training.fast import HEAD_STEPS, RATE
-    from srl_training.fitting import HeadTrainer
-    from srl_training.head import DifferenceFusion, Head
-
-    from srl_training.framework import keras
-
-    problem = Problem(Dataset(mixed(cart_pole())), SearchSettings())
-    positions = Dataset(cart_pole()).targets[:, [0, 2]].astype(np.float32)
-    keras.utils.set_random_seed(seed)
-    head = Head(DifferenceFusion(3, 2), MAX_WIDTH, 'linear', MIXED)
-    features = problem.train.blend(positions)
-    head.adapt(features, problem.train)
-    HeadTrainer(head).fit(features, problem.train, HEAD_STEPS, RATE, np.random.default_rng(seed))
-    trained, predicted = (
-        head(part.blend(positions)).numpy()[:, 2 : 2 + MIXED]
-        for part in (problem.train, problem.validation)
-    )
-
-    def figures(width):
-        axes = PCA(width).fit(trained)
-        errors = problem.errors(axes.inverse_transform(axes.transform(predicted)))
-        return np.array([errors.mean(), problem.judge.bound(errors)])
-
-    bar = figures(MIXED) * (1 + RELATIVE_TOLERANCE)
-    return smallest_passing(lambda width: all(figures(width) <= bar), MIXED), figures(MIXED)[0]
-
-
 def row(name, searches, unit):
     def error(search, less):
         width = (search['dimension'] or 0) - less
@@ -152,6 +121,9 @@ def row(name, searches, unit):
         'task': name,
         'expected': TASKS[name][0],
         'found': ', '.join(str(search['dimension'] or search['outcome']) for search in searches),
+        'verdict': ', '.join(dict.fromkeys(str(search['verdict']) for search in searches)),
+        "labels' rank": searches[0]['label_rank'],
+        'test R²': np.mean([search['test']['r2'] for search in searches if search['test']]),
         'unit': unit,
         'mean error': np.mean([error(search, 0) for search in searches]),
         'with one less': np.mean([error(search, 1) for search in searches]),
@@ -175,11 +147,6 @@ def main(names):
         rows.append(row(name, own, own[0]['unit']) | estimated[paths[name]])
     whole = len(names) == len(TASKS)
     table(rows, 'tasks' if whole else None)
-    if 'CartPole' in names:
-        widths, errors = zip(*map(width_from_true_positions, SEEDS), strict=True)
-        print(
-            f'CartPole from its true positions: widths {widths}, mean error {np.mean(errors):.3g}\n'
-        )
     if 'apple-8px' in names:
         test = apple('test', '--start-s', SPLIT_S)
         table(
