@@ -59,7 +59,7 @@ default-model: .venv/installed
 	$(BIN)/srl generate empty -o runs/default/data --throws 500 --seed 9004 --append
 	$(BIN)/srl search runs/default/data -o runs/default/model --tolerance 3 --effort 10 --overwrite
 	mkdir -p $(DEFAULT_MODEL)
-	cd runs/default/model && cp model.json *.tflite weights.npz '$(CURDIR)/$(DEFAULT_MODEL)'
+	cd runs/default/model && cp model.json *.tflite weights.npz trained-frames.npy '$(CURDIR)/$(DEFAULT_MODEL)'
 
 # Pins what is installed now.
 constraints:

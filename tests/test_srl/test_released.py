@@ -43,7 +43,8 @@ def test_its_weights_predict_the_same_and_serve_a_search(throws, tmp_path):
 
     dataset = srl.Dataset(RELEASED / 'data')
     windows = evaluate(srl.Encoder.load(RELEASED / 'model'), dataset).windows
-    network = load_network(RELEASED / 'model' / 'weights.npz', trunk_named('keypoints'))
+    weights, extras = RELEASED / 'model' / 'weights.npz', dataset.task.extras
+    network = load_network(weights, trunk_named('keypoints'), extras=extras)
     trained = network.estimate(network.window_features(dataset, windows))
     np.testing.assert_allclose(figures_of(trained), RELEASED_ESTIMATES, atol=1e-3)
 

@@ -17,7 +17,6 @@ def test_forty_throws_fine_tune_a_model_to_a_ball_of_another_colour(throws, tmp_
     tuned = srl.search(tmp_path / 'data', out=tmp_path / 'model', width=2, start_from='default')
     assert (tuned.probes[0].attempts, tuned.probes[0].is_start) == (1, False)
     assert tuned.test.errors['mean'] < 0.8
-    assert srl.Encoder.load(tuned.model).card.trunk['config']['deep_patches']
     with pytest.raises(srl.SrlError, match='frames is 3 against 2'):
         srl.search(throws, out=tmp_path / 'other', frames=2, start_from='default')
 

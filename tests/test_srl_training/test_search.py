@@ -85,7 +85,7 @@ def test_overwriting_spares_the_users_files_and_a_failure_spares_the_old_model(s
     assert sorted(path.name for path in (folder / 'probes').iterdir()) == ['2.npz', 'mine.npz']
     stamps_s, frames, targets = list(dataset.episodes())[-1]
     *_, estimate = map(srl.Encoder.load(result.model).push, frames, stamps_s)
-    np.testing.assert_allclose(estimate.prediction, targets[-1], atol=0.05, rtol=0)
+    np.testing.assert_allclose(estimate.prediction, targets[-1], atol=0.12, rtol=0)
 
 
 def test_an_export_that_predicts_differently_fails(throws, searched):

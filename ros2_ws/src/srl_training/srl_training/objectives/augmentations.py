@@ -10,7 +10,7 @@ import numpy as np
 from srl_common.task import Augmentation
 
 # How many windows of a batch each augmentation replaces.
-WINDOWS_EACH = 48
+WINDOWS_EACH = 32
 
 Maker = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
 """From two arrays of windows × frames × features to a third."""
@@ -32,16 +32,16 @@ def _other_motions(windows: np.ndarray, others: np.ndarray, rng: np.random.Gener
         line = time * (each[:, -1:] - each[:, :1]) / 2
         return line, each - line - (each[:, -1:] + each[:, :1]) / 2
 
-    def uniform(low: float, high: float, numbers: int = 1) -> np.ndarray:
-        return rng.uniform(low, high, (count, 1, numbers))
+    def uniform(low: float, high: float) -> np.ndarray:
+        return rng.uniform(low, high, (count, 1, 1))
 
     (line, bend), (other_line, _) = line_and_bend(windows), line_and_bend(others)
     place = windows[np.arange(count), rng.integers(frames, size=count)][:, None]
-    line = np.where(uniform(0, 1, features) < 0.5, line, other_line * uniform(0, 1, features))
-    swerve = rng.normal(size=(count, 1, features)) * np.median(np.abs(bend), axis=0)
+    line = np.where(rng.random((count, 1, features)) < 0.5, other_line, line)
     # Products of uniform numbers are mostly small, as the motions of a thing in a hand are.
-    bend = bend * uniform(-0.3, 0.8) + swerve * uniform(0, 1.5)
-    return place + line * uniform(0, 1.2) + bend * uniform(0, 1) ** 0.5
+    swerve = rng.normal(size=(count, 1, features)) * np.median(np.abs(bend), axis=0)
+    swerve *= uniform(0, 3) * uniform(0, 1)
+    return place + line * uniform(0, 1.2) + bend * uniform(-1, 0.9) * uniform(0, 1) ** 0.5 + swerve
 
 
 _MAKERS: dict[Augmentation, Maker] = {'jumps': _jumps, 'other_motions': _other_motions}

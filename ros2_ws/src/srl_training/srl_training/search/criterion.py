@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import stats
 
-from srl_training.objectives.labels import NEGLIGIBLE_SHARE
+from srl_training.objectives.labels import MAX_AXES_LABELS, NEGLIGIBLE_SHARE
 from srl_training.objectives.scores import Scores
 from srl_training.settings import Statistic
 
@@ -151,9 +151,18 @@ def _beats_constant(fit: Scores) -> bool:
 def _explains_as_much(fit: Scores, widest: Scores) -> bool:
     """The loss is a share of the target's variance, so the bar is the same for any fit."""
     variance = fit.labels.variance
-    loss = ((fit.misses**2).mean(axis=0) - (widest.misses**2).mean(axis=0)) * (variance > 0)
-    overall = loss.sum() <= NEGLIGIBLE_SHARE * variance.sum()
-    return bool(overall and (loss <= MAX_LOSS_OF_A_NUMBER * variance).all())
+    ours, theirs = fit.misses * (variance > 0), widest.misses * (variance > 0)
+
+    def losses(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        """By column. Where the widest model has learned nothing either, it leads only by chance."""
+        ours, theirs = (ours**2).mean(axis=0), (theirs**2).mean(axis=0)
+        return np.where(theirs < (1 - UNLEARNED_R2) * ours, ours - theirs, 0)
+
+    # While a fit is still training, it may be judged on the first windows alone.
+    difference = (ours - theirs[: len(ours)])[:: len(ours) // MAX_AXES_LABELS + 1]
+    axes = np.linalg.svd(difference, full_matrices=False)[2].T
+    overall = losses(ours @ axes, theirs @ axes).sum() <= NEGLIGIBLE_SHARE * variance.sum()
+    return bool(overall and (losses(ours, theirs) <= MAX_LOSS_OF_A_NUMBER * variance).all())
 
 
 def _explained(

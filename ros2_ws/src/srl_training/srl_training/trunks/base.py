@@ -35,7 +35,7 @@ class Trunk(Config):
 
     def layers(self, window: Window) -> list[Any]:
         """For each camera, what a Network takes as its trunk."""
-        return [_OnFrames(self.build(camera), camera) for camera in window.cameras]
+        return [OnFrames(self.build(camera), camera) for camera in window.cameras]
 
     def settled_for(self, problem: Problem) -> Self:
         """With a value for each field that was left to depend on the data."""
@@ -57,7 +57,9 @@ class Trunk(Config):
         return {'name': self.name, 'config': self.model_dump(mode='json')}
 
 
-class _OnFrames(keras.layers.Layer):
+class OnFrames(keras.layers.Layer):
+    """A built layer as a Network takes it: from 8-bit frames to a flat vector."""
+
     keypoint_columns = ()
 
     def __init__(self, layer: Any, camera: Camera) -> None:
