@@ -88,14 +88,12 @@ class KeypointFitter(NarrowingFitter):
             for locator, each in zip(locators, compact, strict=True)
         ]
         for number, (trunk, own) in enumerate(zip(trunks, colors, strict=True)):
-            # The screened colour, or else that at the middle of the keypoint's patches.
             patches = self._cut(trunk, number)[::2]
             indices = np.flatnonzero(compact[number]).tolist()
             for detector, patch, index in zip(
                 trunk.patch_detectors, patches, indices, strict=False
             ):
-                middle = np.median(patch[:, patch.shape[1] // 2, patch.shape[2] // 2], axis=0)
-                detector.seek(0, own[index] if index < len(own) else middle)
+                detector.seek(0, _object_color(patch, own[index] if index < len(own) else None))
         network, train = (
             Network(self.architecture(config.describe(), MAX_WIDTH), trunks),
             self._train,
@@ -232,6 +230,15 @@ class KeypointFitter(NarrowingFitter):
 def _measure(network: Network, patches: list[list[Any]], readings: Any) -> Any:
     seen = [trunk.measure(*parts) for trunk, parts in zip(network.trunks, patches, strict=True)]
     return tf.concat([*seen, readings], axis=1)
+
+
+def _object_color(patches: np.ndarray, screened: np.ndarray | None) -> np.ndarray:
+    """The screened colour, unless it is the background's; else that in the patches' middle."""
+    centre = patches.shape[1] // 2
+    middle, corner = (np.median(patches[:, at, at], axis=0) for at in (centre, 0))
+    if screened is None or np.abs(screened - corner).sum() < np.abs(screened - middle).sum():
+        return middle
+    return screened
 
 
 def _halve(frame: np.ndarray) -> np.ndarray:
