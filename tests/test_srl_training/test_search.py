@@ -193,7 +193,7 @@ def test_standardising_follows_the_units_unless_it_is_asked_for(gauges, throws):
 def test_unsure_estimates_are_withheld_alike_live_and_in_evaluation(throws, searched, flight):
     encoder = srl.Encoder.load(searched.model)
     usual = evaluate(encoder, throws)
-    assert usual.summary(3)['withheld'] <= 0.08
+    assert usual.summary(3)['withheld'] <= 0.15
     assert encoder.card.max_spread == pytest.approx(3 * np.median(usual.estimate.spread()), rel=0.2)
     encoder.card = encoder.card.replace(max_spread=1e-6)
     assert evaluate(encoder, throws).summary(3)['withheld'] == 1

@@ -233,10 +233,12 @@ def _measure(network: Network, patches: list[list[Any]], readings: Any) -> Any:
 
 
 def _object_color(patches: np.ndarray, screened: np.ndarray | None) -> np.ndarray:
-    """The screened colour, unless it is the background's; else that in the patches' middle."""
-    centre = patches.shape[1] // 2
-    middle, corner = (np.median(patches[:, at, at], axis=0) for at in (centre, 0))
-    if screened is None or np.abs(screened - corner).sum() < np.abs(screened - middle).sum():
+    """The screened colour, or that in the patches' middle if it stands out far more.
+
+    Screening may pick the colour of an object's edge, or of the background that it uncovers.
+    """
+    middle, corner = (np.median(patches[:, at, at], axis=0) for at in (patches.shape[1] // 2, 0))
+    if screened is None or np.abs(middle - corner).sum() > 1.5 * np.abs(screened - corner).sum():
         return middle
     return screened
 
