@@ -283,7 +283,7 @@ class Replay(Launch):
         player = self._node('player', 'bag', 'topic', 'lockstep')
         self._fix(player, wait_for=','.join(self._node_names()[1:]))
         with open_recording(Path(self.bag), player.parameters['topic'] or None) as recording:
-            first = next(recording.shots(), None)
+            first = next(recording.undecoded_frames(), None)
         encoder = self._node('encoder', 'model', 'lockstep', 'use_sim_time', reliable=True)
         self._fix(encoder, compressed=first is not None and is_compressed(first.image))
         ModelFolder(encoder.parameters['model']).verify()

@@ -35,8 +35,8 @@ class PlayerNode(SrlNode):
         self._settings = settings = self.parameters(Parameters)
         self._files = ExitStack()
         recording = open_recording(Path(settings.bag), settings.topic or None)
-        self._shots = self._files.enter_context(recording).shots()
-        self._next = next(self._shots, None)
+        self._frames = self._files.enter_context(recording).undecoded_frames()
+        self._next = next(self._frames, None)
         compressed = self._next is not None and is_compressed(self._next.image)
         kind, suffix = (CompressedImage, '/compressed') if compressed else (Image, '')
         self._images = self.create_publisher(kind, f'camera/image_raw{suffix}', LOSSLESS)
@@ -51,16 +51,16 @@ class PlayerNode(SrlNode):
         now_s = time.monotonic()
         if now_s < self._due_s:
             return self._due_s - now_s
-        shot = self._next
-        if shot is None:
+        frame = self._next
+        if frame is None:
             self.done = True
             return 0.0
-        self._clocks.publish(Clock(clock=to_stamp(shot.stamp_s)))
-        self._audience.publish(self._images, _as_message(shot.image, shot.stamp_s))
+        self._clocks.publish(Clock(clock=to_stamp(frame.stamp_s)))
+        self._audience.publish(self._images, _as_message(frame.image, frame.stamp_s))
         self._played += 1
-        self._next = next(self._shots, None)
+        self._next = next(self._frames, None)
         # The wait after the last frame lets its results reach their subscribers.
-        pause_s = self._next.stamp_s - shot.stamp_s if self._next else MAX_PAUSE_S
+        pause_s = self._next.stamp_s - frame.stamp_s if self._next else MAX_PAUSE_S
         if not self._settings.lockstep or self._next is None:
             self._due_s = max(self._due_s, now_s - 0.01) + min(max(pause_s, 0), MAX_PAUSE_S)
         return 0.0

@@ -183,7 +183,7 @@ def _prepared(recording: Recording, camera: Camera, places: Iterable[Any]) -> Fr
             return None
 
     pending: deque[Future[np.ndarray | None]] = deque()
-    recorded, place, image = recording.shots(), -1, None
+    recorded, place, image = recording.undecoded_frames(), -1, None
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for wanted, repeats in groupby(places):
             # A further camera's pictures may be logged out of order: the later one then stands in.

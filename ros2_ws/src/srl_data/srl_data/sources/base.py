@@ -53,7 +53,7 @@ class Recording(ABC):
         return self._losses
 
     @abstractmethod
-    def shots(self) -> Iterator[StampedImage]: ...
+    def undecoded_frames(self) -> Iterator[StampedImage]: ...
 
     @property
     def bag(self) -> Bag:
@@ -79,7 +79,7 @@ class Recording(ABC):
 
         They come in the order of the file. `by_log_time` costs a pass over it for each topic.
         """
-        return (Logged(self.topic, frame.stamp_s, *frame) for frame in self.shots())
+        return (Logged(self.topic, frame.stamp_s, *frame) for frame in self.undecoded_frames())
 
     @cached_property
     def bits(self) -> int:
@@ -88,7 +88,7 @@ class Recording(ABC):
         It is 16 for 8-bit images, on which it has no effect, and for black ones.
         """
         most = 0
-        for number, frame in enumerate(self.shots()):
+        for number, frame in enumerate(self.undecoded_frames()):
             if number > BITS_FIRST_FRAMES and number % BITS_STRIDE:
                 continue
             try:
@@ -104,7 +104,7 @@ class Recording(ABC):
         """Broken frames are skipped, and counted in `broken_frames`. It is an error if all are."""
         bits = bits or self.bits
         self.broken_frames, whole, fault = 0, 0, ''
-        for stamp_s, image in self.shots():
+        for stamp_s, image in self.undecoded_frames():
             try:
                 rgb = images.decode(image, bits)
             except images.BrokenFrame as error:

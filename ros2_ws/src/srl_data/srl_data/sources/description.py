@@ -32,7 +32,7 @@ def _describe_camera(bag: Bag, topic: str, message: Any) -> dict[str, Any]:
     if images.lost_colour(message):
         facts['colour'] = 'lost in compression'
     if images.video_codec(message):
-        frame = next(BagRecording(bag, topic).shots(), None)
+        frame = next(BagRecording(bag, topic).undecoded_frames(), None)
         if frame is None:
             return facts | {'unusable': 'no message can be decoded'}
         message = frame.image
@@ -54,6 +54,6 @@ def _describe_video(path: Path) -> dict[str, Any]:
         video = Video(path, rate_hz=1)
         stamps_s = video.packet_stamps_s()
         timing = {'duration_s': None, 'rate_hz': None, 'note': str(error)}
-    first = next(video.shots(), None)
+    first = next(video.undecoded_frames(), None)
     size = {'width': first.image.width, 'height': first.image.height} if first else {}
     return {'kind': 'video', 'frames': len(stamps_s), **size, **timing, 'losses': video.losses}

@@ -43,7 +43,7 @@ class BagRecording(Recording):
     def losses(self) -> list[str]:
         return [*self.bag.losses, *self._losses]
 
-    def shots(self) -> Iterator[StampedImage]:
+    def undecoded_frames(self) -> Iterator[StampedImage]:
         return (StampedImage(stamp_s, image) for _, _, stamp_s, image in self.timeline())
 
     def timeline(self, topics: Collection[str] = (), by_log_time: bool = False) -> Iterator[Logged]:

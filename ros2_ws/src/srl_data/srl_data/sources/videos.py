@@ -42,7 +42,7 @@ class Video(Recording):
             raise SrlError(f'--rate-hz must be a number above 0, not {rate_hz}')
         self._given_rate_hz = rate_hz
 
-    def shots(self) -> Iterator[StampedImage]:
+    def undecoded_frames(self) -> Iterator[StampedImage]:
         from srl_common.video_frames import FrameConverter
 
         converter = FrameConverter()
