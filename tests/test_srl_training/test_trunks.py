@@ -65,7 +65,7 @@ def test_an_unknown_trunk_and_an_option_of_another_are_refused(installed, throws
     for settings, named in (
         ({'trunk': 'corse'}, 'keypoints, .*coarse'),
         ({'trunk': installed.Coarse}, 'an instance of srl.Trunk'),
-        ({'freeze_trunk': True}, 'go with --preset paper'),
+        ({'freeze_trunk': True}, 'goes with --preset paper'),
         ({'trunk': 'coarse', 'preset': 'paper'}, 'a trunk of its own'),
         ({'trunk': 'coarse', 'start_from': 'default'}, 'its trunk is keypoints'),
     ):

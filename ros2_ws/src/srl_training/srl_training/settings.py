@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from srl_common.config import Config
 
 MAX_WIDTH = 64
+IMAGENET_WEIGHTS = 'hf://timm/efficientnet_b0.ra_in1k'
 
 DecoderName = Literal['linear', 'mlp']
 Statistic = Literal['mean', 'p95', 'max']
@@ -24,7 +25,9 @@ class SearchSettings(Config):
         'fast', description="With paper, the paper's network and search."
     )
     trunk: str | None = Field(
-        None, description='keypoints (the default), paper, or one that a package adds.'
+        None,
+        description='keypoints, pretrained, paper, or one that a package adds; by default, the '
+        'better of the first two.',
     )
     decoder: DecoderName = Field('linear', description='From state to target.')
     seed: int = Field(0, ge=0, lt=2**24, description='Repeats a run.')
@@ -35,7 +38,7 @@ class SearchSettings(Config):
     frames: int | None = Field(None, ge=1, le=8, description="Use only each window's last frames.")
     start_from: str | None = Field(None, description='Fine-tune this model.')
     weights: str | None = Field(
-        None, description="The paper preset's ImageNet weights: a folder or an hf:// address."
+        None, description="EfficientNet's ImageNet weights: a folder or an hf:// address."
     )
     freeze_trunk: bool = Field(False, description="Keep the paper preset's trunk as pretrained.")
     standardise: bool | None = Field(
@@ -47,6 +50,8 @@ class SearchSettings(Config):
     def _all_apply(self) -> Self:
         if self.preset == 'paper' and self.trunk not in (None, 'paper'):
             raise ValueError(f'--preset paper has a trunk of its own: leave out {self.trunk}')
-        if (self.weights or self.freeze_trunk) and 'paper' not in (self.preset, self.trunk):
-            raise ValueError('--weights and --freeze-trunk go with --preset paper')
+        if self.freeze_trunk and 'paper' not in (self.preset, self.trunk):
+            raise ValueError('--freeze-trunk goes with --preset paper')
+        if self.weights and self.trunk not in (None, 'paper', 'pretrained'):
+            raise ValueError(f'the {self.trunk} trunk takes no --weights')
         return self

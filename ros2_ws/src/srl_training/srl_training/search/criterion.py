@@ -23,6 +23,8 @@ MAIN_DIRECTION_SHARE = 0.02
 # A number is at rest where it has under this share of its variance in training.
 AT_REST_SHARE = 0.1
 MIN_TEST_EPISODES = 5
+# Of a constant's median error.
+EASY_SHARE = 0.1
 # The fewest independent episodes from which each statistic has a 95% upper bound.
 MIN_BOUND_EPISODES = {'mean': 20, 'p95': 59, 'max': math.inf}
 
@@ -70,6 +72,13 @@ def judge(rule: Rule, fit: Scores, widest: Scores | None, holds_target: bool = F
         passed = (figure.high if provable else figure.value) <= rule.tolerance
         settled = passed and not rule.tolerance < figure.high < math.inf
     return Judgement(learned, learned and passed, learned and settled, figure)
+
+
+def leaves_little(rule: Rule, fit: Scores, judgement: Judgement) -> bool:
+    """Whether a fit is so good that no other trunk need be tried."""
+    if rule.tolerance is not None:
+        return judgement.passed
+    return bool(np.median(fit.errors) < EASY_SHARE * np.median(fit.constant_errors))
 
 
 def conclude(rule: Rule, test: Scores, validation: Scores) -> Conclusion:

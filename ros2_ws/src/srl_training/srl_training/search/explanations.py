@@ -9,13 +9,11 @@ from srl_training.search.results import Probe, TestFigures, r2_text
 MAX_NAMED = 6
 
 
-def reason(
-    conclusion: Conclusion, problem: Problem, trunk: str, probe: Probe, test: TestFigures | None
-) -> str:
+def reason(conclusion: Conclusion, problem: Problem, probe: Probe, test: TestFigures | None) -> str:
     """`probe` is the one that decided. `test` is None if the search ended before the test part."""
     settings = problem.settings
     if conclusion.outcome == 'nothing learned':
-        return _nothing_learned(problem, trunk, probe, test)
+        return _nothing_learned(problem, probe, test)
     if conclusion.outcome == 'no width passes':
         part, errors = ('test', test.errors) if test else ('validation', probe.errors)
         return (
@@ -43,6 +41,12 @@ def remarks(problem: Problem, probe: Probe) -> list[str]:
         )
     if idle := _named(problem, tuple(np.flatnonzero(problem.labels.variance == 0).tolist())):
         notes.append(f'Constant but for noise, and so not counted: {idle}.')
+    errors = {name: error for name, error in probe.trials.items() if not isinstance(error, str)}
+    if len(errors) > 1:
+        listed = ', '.join(f'{name} {error:.3g}' for name, error in errors.items())
+        notes.append(f'The trunk was chosen by its mean validation error: {listed}.')
+    for name in probe.trials.keys() - errors.keys():
+        notes.append(f'The {name} trunk was not tried: {probe.trials[name]}.')
     if probe.is_start:
         notes.append(
             f'Fine-tuning did not improve on {problem.settings.start_from}, so this model has '
@@ -51,14 +55,15 @@ def remarks(problem: Problem, probe: Probe) -> list[str]:
     return notes
 
 
-def _nothing_learned(problem: Problem, trunk: str, probe: Probe, test: TestFigures | None) -> str:
+def _nothing_learned(problem: Problem, probe: Probe, test: TestFigures | None) -> str:
     seen = f'R² is {r2_text(probe.training_r2)} in training and {r2_text(probe.r2)} in validation'
     if test:
         seen += f', but {r2_text(test.r2)} on the test part'
     remedies = ['add episodes that cover the range of the target']
     cause = 'what fits the training episodes does not hold for later ones'
     if (probe.training_r2 or 0) < LEARNED_R2:
-        cause = f'the {trunk} trunk finds nothing in the pictures that predicts the target'
+        tried = (name for name, trial in probe.trials.items() if not isinstance(trial, str))
+        cause = f'nothing that the {" or the ".join(tried)} trunk sees predicts the target'
         remedies = ['try another --trunk', 'make the frames larger']
     if not all(source.simulated for source in problem.dataset.sources):
         remedies.append("check that the labels are on the frames' clock")

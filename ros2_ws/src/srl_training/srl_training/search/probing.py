@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,12 +20,13 @@ from srl_training.objectives.metrics import ellipse_sizes, r_squared, summarize
 from srl_training.objectives.problem import Problem
 from srl_training.objectives.scores import Scores
 from srl_training.search.bisection import next_if_passing, smallest_passing
-from srl_training.search.criterion import Judgement, Rule, judge
+from srl_training.search.criterion import Judgement, Rule, judge, leaves_little
 from srl_training.search.results import Probe, probe_path
 from srl_training.settings import MAX_WIDTH, SearchSettings
 from srl_training.trunks.base import Trunk
 from srl_training.trunks.fitter import spread_rows
 from srl_training.trunks.loading import load_network, starting_network
+from srl_training.trunks.pretrained.maps import Unavailable
 
 ATTEMPTS = 3
 TRAINING_SAMPLE = 400
@@ -39,8 +40,16 @@ class Job:
 
     dataset: Path
     settings: SearchSettings
-    trunk: Trunk
+    trunks: tuple[Trunk, ...]
     folder: Path
+
+    @property
+    def narrows(self) -> bool:
+        return self.trunks[0].narrows
+
+    def network(self, probe: Probe) -> Network:
+        (trunk,) = (trunk for trunk in self.trunks if trunk.name == probe.trunk)
+        return load_network(probe_path(self.folder, probe.width), trunk)
 
 
 class _TrainingFailed(Exception):
@@ -52,6 +61,10 @@ class _Fit(NamedTuple):
     scores: Scores
     judgement: Judgement
     is_start: bool
+
+    @property
+    def trunk(self) -> str:
+        return self.network.architecture.trunk['name']
 
     @property
     def rank(self) -> tuple[bool, bool, float]:
@@ -88,7 +101,10 @@ class Prober:
         self._job = job
         self._problem = problem = problem or Problem(Dataset(job.dataset), job.settings)
         self._rule = Rule(job.settings.tolerance, job.settings.statistic)
-        self._fitter = job.trunk.fitter(problem, partial(starting_network, problem, job.trunk))
+        self._fitters = {
+            trunk.name: trunk.fitter(problem, partial(starting_network, problem, trunk))
+            for trunk in job.trunks
+        }
         self._widest: Scores | None = None
         self._widest_network: Network | None = None
         self._start: tuple[Network, np.ndarray] | None = None
@@ -97,7 +113,7 @@ class Prober:
     def probe(self, width: int) -> Probe:
         folder = self._job.folder
         if not (found := read_probe(folder, width)):
-            if self._job.trunk.narrows:
+            if self._job.narrows:
                 self.fit(width, self._widest)
             else:
                 jobs = [
@@ -120,10 +136,11 @@ class Prober:
         return passed
 
     def fit(self, width: int, widest: Scores | None) -> None:
-        """Keep the best attempt. A width as large as the target can't be too small, so a failed
-        fit of one is tried again.
+        """Keep the best attempt. Each trunk has one, unless an earlier trunk leaves little to gain.
+
+        A width as large as the target can't be too small, so a failed fit of one is tried again.
         """
-        started_s, problem, fitter = time.perf_counter(), self._problem, self._fitter
+        started_s, problem = time.perf_counter(), self._problem
         holds_target = problem.fits_whole_target(width)
         start = self._starting_fit(widest, holds_target)
 
@@ -131,29 +148,46 @@ class Prober:
             scores = problem.scores(predictions, windows)
             return scores, judge(self._rule, scores, widest, holds_target)
 
+        names = [self.probes[0].trunk] if self.probes else list(self._fitters)
+        plan = [(name, 0) for name in names] + [(names[0], n) for n in range(1, ATTEMPTS)]
         fits = [start] if start and start.network.architecture.width <= width else []
-        for attempt in range(ATTEMPTS):
-            if widest and self._job.trunk.narrows:
-                network = fitter.narrow(self._network_to_narrow(), width, attempt)
+        trials: dict[str, float | str] = {}
+        for number, (name, attempt) in enumerate(plan, 1):
+            fitter = self._fitters[name]
+            if number > 1:
+                logger.info(
+                    'Width %d: %s the %s trunk.', width, 'restarting' if attempt else 'trying', name
+                )
+            try:
+                if widest and self._job.narrows:
+                    network = fitter.narrow(self._network_to_narrow(), width, attempt)
+                else:
+                    network = fitter.fit(width, attempt, lambda *pair: judged(*pair)[1].settled)
+            except Unavailable as error:
+                if len(names) == 1:
+                    raise
+                trials[name] = str(error)
             else:
-                network = fitter.fit(width, attempt, lambda *pair: judged(*pair)[1].settled)
-            predictions = fitter.estimate(network, problem.validation).prediction
-            fits.append(_Fit(network, *judged(predictions, problem.validation), is_start=False))
+                predictions = fitter.estimate(network, problem.validation).prediction
+                fits.append(_Fit(network, *judged(predictions, problem.validation), is_start=False))
+                trials[name] = min(fit.scores.errors.mean() for fit in fits if fit.trunk == name)
             best = min(fits, key=lambda fit: fit.rank)
-            if best.judgement.passed or (best.judgement.learned and not holds_target):
+            done = best.judgement.passed or (best.judgement.learned and not holds_target)
+            if done and (
+                number >= len(names) or leaves_little(self._rule, best.scores, best.judgement)
+            ):
                 break
-            if attempt + 1 < ATTEMPTS:
-                logger.info('The fit of width %d failed; starting it again.', width)
         # Fine-tuning must not give a model that is worse than its start, however small.
         chosen_width = self._job.settings.width
         worse = start and not chosen_width and not best.is_start and start.rank < best.rank
-        self._save(width, best, not worse, attempt + 1, time.perf_counter() - started_s)
+        seconds = time.perf_counter() - started_s
+        self._save(width, best, not worse, attempts=attempt + 1, trials=trials, seconds=seconds)
         if widest is None:
             self._widest_network = best.network
 
     def _starting_fit(self, widest: Scores | None, holds_target: bool) -> _Fit | None:
         problem = self._problem
-        if self._start is None and (network := starting_network(problem, self._job.trunk)):
+        if self._start is None and (network := starting_network(problem, self._job.trunks[0])):
             features = network.window_features(problem.dataset, problem.validation)
             self._start = network, network.estimate(features).prediction
         if self._start is None:
@@ -161,18 +195,19 @@ class Prober:
         scores = problem.scores(self._start[1], problem.validation)
         return _Fit(self._start[0], scores, judge(self._rule, scores, widest, holds_target), True)
 
-    def _save(self, width: int, fit: _Fit, allowed: bool, attempts: int, seconds: float) -> None:
+    def _save(self, width: int, fit: _Fit, allowed: bool, **facts: Any) -> None:
         problem, network, figure = self._problem, fit.network, fit.judgement.figure
-        estimate = self._fitter.estimate(network, problem.validation)
+        fitter = self._fitters[fit.trunk]
+        estimate = fitter.estimate(network, problem.validation)
         # The 95% ellipse is to hold 95% of the validation targets.
         sizes = ellipse_sizes(estimate, problem.validation.targets)
         factor = float(np.clip(np.nan_to_num(np.percentile(sizes, 95, method='higher')), 1e-3, 1e6))
         network.head.calibration.assign(network.head.calibration * factor)
-        train, scales = problem.train[problem.train.present], problem.labels.scales
+        train, scales = fitter.train[fitter.train.present], problem.labels.scales
         training_r2 = None
         if not fit.judgement.learned or not self.probes:
             train = train[spread_rows(len(train), TRAINING_SAMPLE)]
-            trained = self._fitter.estimate(network, train).prediction
+            trained = fitter.estimate(network, train).prediction
             training_r2 = r_squared(np.nan_to_num(trained) / scales, train.targets / scales)
         probe = Probe(
             width=width,
@@ -182,8 +217,8 @@ class Prober:
             errors=summarize(fit.scores.errors),
             r2=r_squared(np.nan_to_num(estimate.prediction) / scales, fit.scores.targets / scales),
             training_r2=training_r2,
-            attempts=attempts,
-            seconds=seconds,
+            trunk=fit.trunk,
+            **facts,
             is_start=fit.is_start,
         )
         with atomic_write(probe_path(self._job.folder, width)) as file:
@@ -196,8 +231,7 @@ class Prober:
 
     def _network_to_narrow(self) -> Network:
         if self._widest_network is None:
-            path = probe_path(self._job.folder, MAX_WIDTH)
-            self._widest_network = load_network(path, self._job.trunk)
+            self._widest_network = self._job.network(self.probes[0])
         return self._widest_network
 
     def _side_by_side(self, width: int) -> list[int]:

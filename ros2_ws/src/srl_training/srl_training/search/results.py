@@ -30,10 +30,12 @@ class Probe(Config):
     """One width that was tried, and its validation figures.
 
     `bound` is the statistic's upper bound, or its plain value where the episodes are too few.
-    `training_r2` is the fit to its own training windows.
+    `training_r2` is the fit to its own training windows. `trials` has each trunk's best mean
+    error, or why it could not be tried.
     """
 
     width: int
+    trunk: str
     passed: bool
     learned: bool
     bound: float
@@ -42,6 +44,7 @@ class Probe(Config):
     training_r2: float | None
     attempts: int
     seconds: float
+    trials: dict[str, float | str] = {}  # noqa: RUF012 (pydantic copies defaults)
     is_start: bool = False
 
 

@@ -33,7 +33,7 @@ from srl_training.search.results import (
 )
 from srl_training.settings import MAX_WIDTH, SearchSettings
 from srl_training.trunks.base import Trunk
-from srl_training.trunks.loading import choose_trunk, load_network
+from srl_training.trunks.loading import candidate_trunks
 
 
 def search(
@@ -48,13 +48,14 @@ def search(
     problem = Problem(dataset, settings)
     if problem.start and problem.start.path.resolve() == out.resolve():
         raise SrlError(f'{out} is the model to start from: write the new one elsewhere')
-    trunk = choose_trunk(problem, trunk)
-    with job_folder(out, _recipe(problem, trunk), overwrite, OWNED) as folder:
+    trunks = candidate_trunks(problem, trunk)
+    with job_folder(out, _recipe(problem, trunks), overwrite, OWNED) as folder:
         started_s -= _seconds_spent(folder)
-        probes = _run_probes(Job(dataset.path, settings, trunk, folder), problem)
+        job = Job(dataset.path, settings, trunks, folder)
+        probes = _run_probes(job, problem)
         probe, failure = _deciding_probe(probes, problem)
-        findings = {'conclusion': failure} if failure else _finish(folder, problem, trunk, probe)
-        result = _result(problem, trunk, probes, probe, **findings)
+        findings = {'conclusion': failure} if failure else _finish(job, problem, probe)
+        result = _result(problem, probes, probe, **findings)
         result = result.replace(model=out, seconds=time.perf_counter() - started_s)
         result.write(folder / RESULT)
         if result.dimension is None:
@@ -62,11 +63,11 @@ def search(
     return result
 
 
-def _recipe(problem: Problem, trunk: Trunk) -> dict[str, Any]:
+def _recipe(problem: Problem, trunks: tuple[Trunk, ...]) -> dict[str, Any]:
     return {
         'dataset': problem.dataset.fingerprint,
         'settings': problem.settings.model_dump(),
-        'trunk': trunk.describe(),
+        'trunks': [trunk.describe() for trunk in trunks],
         'start': problem.start and problem.start.card.sha256[WEIGHTS],
     }
 
@@ -80,7 +81,7 @@ def _seconds_spent(folder: Path) -> float:
 def _run_probes(job: Job, problem: Problem) -> list[Probe]:
     """Probes that narrow one network share its features, so a cluster gets them as one job."""
     (job.folder / PROBES).mkdir(exist_ok=True)
-    if job.trunk.narrows and executor().is_remote:
+    if job.narrows and executor().is_remote:
         return run_jobs([partial(bisect, job)], 'Probing', heavy=True)[0]
     return bisect(job, problem)
 
@@ -95,13 +96,13 @@ def _deciding_probe(probes: list[Probe], problem: Problem) -> tuple[Probe, Concl
     return min((probe for probe in probes if probe.passed), key=lambda probe: probe.width), None
 
 
-def _finish(folder: Path, problem: Problem, trunk: Trunk, probe: Probe) -> dict[str, Any]:
+def _finish(job: Job, problem: Problem, probe: Probe) -> dict[str, Any]:
     """Export the probe's network, and score what was exported on the test part."""
-    path, settings = probe_path(folder, probe.width), problem.settings
+    path, settings = probe_path(job.folder, probe.width), problem.settings
     with np.load(path, allow_pickle=False) as saved:
         validation = problem.scores(saved['predictions'], problem.validation)
         usual_spread = float(saved['usual_spread'])
-    export = Export(load_network(path, trunk), problem, usual_spread)
+    export = Export(job.network(probe), problem, usual_spread)
     with tempfile.TemporaryDirectory() as trial:
         encoder = export.checked(Path(trial), validation)
         estimate, _ = estimate_windows(encoder, problem.dataset, problem.test)
@@ -109,13 +110,12 @@ def _finish(folder: Path, problem: Problem, trunk: Trunk, probe: Probe) -> dict[
     conclusion = conclude(Rule(settings.tolerance, settings.statistic), test, validation)
     if conclusion.outcome not in ('good', 'weak', 'unproven'):
         return {'conclusion': conclusion, 'test': test}
-    export.write(folder, verdict=conclusion.outcome, errors=summarize(test.errors))
+    export.write(job.folder, verdict=conclusion.outcome, errors=summarize(test.errors))
     return {'conclusion': conclusion, 'test': test, 'dimension': encoder.card.dimension}
 
 
 def _result(
     problem: Problem,
-    trunk: Trunk,
     probes: list[Probe],
     probe: Probe,
     conclusion: Any,
@@ -125,13 +125,13 @@ def _result(
     target, figures = problem.task.target, test and _test_figures(test, problem)
     constant = problem.scores(problem.labels.centre, problem.validation)
     r2 = r_squared_by_number(test.predictions, test.targets) if test else []
-    probe = probe.replace(training_r2=probes[0].training_r2)
+    probe = probe.replace(training_r2=probes[0].training_r2, trials=probes[0].trials)
     return SearchResult(
         outcome='found' if dimension else conclusion.outcome,
         verdict=conclusion.outcome if dimension else None,
-        reason=explanations.reason(conclusion, problem, trunk.name, probe, figures),
+        reason=explanations.reason(conclusion, problem, probe, figures),
         dimension=dimension,
-        trunk=trunk.name,
+        trunk=probe.trunk,
         r2=dict(zip(target.names, r2, strict=False)),
         test=figures,
         probes=tuple(probes),

@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field
 
 from srl_common.config import Config
-from srl_data.dataset.windows import Windows
 from srl_training.network.fitting import Trainer, batches, one_cycle
 from srl_training.network.network import Network
 from srl_training.objectives.problem import Problem
@@ -39,7 +38,6 @@ class EndToEndFitter(NarrowingFitter):
     ) -> None:
         super().__init__(problem, start)
         self._layers, self._trunk, self._schedule = layers, trunk, schedule
-        self._encoded: tuple[Any, np.ndarray] | None = None
 
     def fit_widest(self, attempt: int, rng: np.random.Generator) -> Network:
         problem, schedule = self.problem, self._schedule
@@ -62,13 +60,6 @@ class EndToEndFitter(NarrowingFitter):
         if self.validation_error(network) > error:
             network.head.set_weights(together)
         return network
-
-    def window_features(self, network: Network, windows: Windows) -> np.ndarray:
-        """The networks of a search share their trunks, so each frame is encoded once."""
-        if self._encoded is None or self._encoded[0] is not network.trunks[0]:
-            features = network.frame_features(self.problem.dataset, self.frames)
-            self._encoded = network.trunks[0], features
-        return windows.among(self.frames).blend(self._encoded[1])
 
     def _pictures(self, frames: np.ndarray, camera: int) -> np.ndarray:
         if self._cached is None:

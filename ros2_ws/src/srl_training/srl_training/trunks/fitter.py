@@ -29,6 +29,11 @@ class Fitter(ABC):
     def __init__(self, problem: Problem, start: Start) -> None:
         self.problem, self.start = problem, start
 
+    @cached_property
+    def train(self) -> Windows:
+        """The training windows that are used."""
+        return self.problem.train
+
     @abstractmethod
     def fit(self, width: int, attempt: int, good_enough: GoodEnough) -> Network:
         """Train a whole network. Each `attempt` starts differently."""
@@ -73,6 +78,7 @@ class NarrowingFitter(Fitter):
     """Trains the widest network once, and makes each narrower one from its features."""
 
     head_steps: float = HEAD_STEPS
+    _encoded: tuple[Any, np.ndarray] | None = None
 
     @abstractmethod
     def fit_widest(self, attempt: int, rng: np.random.Generator) -> Network:
@@ -82,7 +88,7 @@ class NarrowingFitter(Fitter):
         return self.narrow(self.fit_widest(attempt, self.seed(MAX_WIDTH, attempt)), width, attempt)
 
     def narrow(self, widest: Network, width: int, attempt: int) -> Network:
-        decoder, train = self.problem.settings.decoder, self.problem.train
+        decoder, train = self.problem.settings.decoder, self.train
         network = self.reshape(widest, widest.architecture.replace(width=width, decoder=decoder))
         # A state as wide as the target already carries all that the widest model predicts.
         if decoder == 'linear' or width >= self.problem.target_size:
@@ -94,17 +100,34 @@ class NarrowingFitter(Fitter):
             network.head.set_weights(start)
         return network
 
+    def window_features(self, network: Network, windows: Windows) -> np.ndarray:
+        """The networks of a search share their trunks, so each frame is encoded once."""
+        if self._encoded is None or self._encoded[0] is not network.trunks[0]:
+            self.remember(network, self.frames[:0], np.zeros((0, network.feature_count)))
+        assert self._encoded
+        return windows.among(self.frames).blend(self._encoded[1])
+
+    def remember(self, network: Network, frames: np.ndarray, features: np.ndarray) -> None:
+        """Take `features` as those of these frames under its trunks, and encode the others."""
+        held, given = (
+            np.empty((len(self.frames), features.shape[1]), np.float32),
+            np.isin(self.frames, frames),
+        )
+        held[given] = features
+        held[~given] = network.frame_features(self.problem.dataset, self.frames[~given])
+        self._encoded = network.trunks[0], held
+
     def head_trainer(self, network: Network, **settings: float) -> HeadTrainer:
         return HeadTrainer(network.head, self.problem.task.augmentations, **settings)
 
     def reshape(self, source: Network, architecture: Architecture) -> Network:
-        train = self.problem.train[self.problem.train.present]
+        train = self.train[self.train.present]
         features = self.window_features(source, train[spread_rows(len(train), NARROWING_WINDOWS)])
         return narrow(source, architecture, features)
 
     def carry_over(self, start: Network) -> Network:
         """The trunks and the fusion of `start`, under the widest state fitted to this dataset."""
-        train = self.problem.train
+        train = self.train
         shape = start.architecture.replace(width=MAX_WIDTH, decoder='linear')
         network = self.reshape(start, shape)
         network.head.scale_to(train, self.problem.labels.scales)
@@ -116,7 +139,7 @@ class NarrowingFitter(Fitter):
     @cached_property
     def frames(self) -> np.ndarray:
         """Those of training and validation, rising."""
-        return np.union1d(self.problem.train.compact()[0], self.problem.validation.compact()[0])
+        return np.union1d(self.train.compact()[0], self.problem.validation.compact()[0])
 
 
 def spread_rows(count: int, most: int) -> np.ndarray:

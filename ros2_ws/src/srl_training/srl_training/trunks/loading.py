@@ -12,13 +12,18 @@ from srl_common.errors import SrlError
 from srl_encoder.model import WEIGHTS, ModelFolder
 from srl_training.network.network import Architecture, Network
 from srl_training.objectives.problem import Problem
+from srl_training.settings import SearchSettings
 from srl_training.trunks import format_1
 from srl_training.trunks.base import Trunk
 from srl_training.trunks.keypoints.trunk import Keypoints
 from srl_training.trunks.paper import Paper
+from srl_training.trunks.pretrained.maps import fetch_weights
+from srl_training.trunks.pretrained.trunk import Pretrained
 
 ENTRY_POINTS = 'srl.trunks'
-BUILT_IN: dict[str, type[Trunk]] = {kind.name: kind for kind in (Keypoints, Paper)}
+BUILT_IN: dict[str, type[Trunk]] = {kind.name: kind for kind in (Keypoints, Pretrained, Paper)}
+# The cheapest first.
+USUAL = (Keypoints.name, Pretrained.name)
 
 
 def trunk_named(name: str) -> Trunk:
@@ -35,18 +40,26 @@ def trunk_named(name: str) -> Trunk:
     return kind()
 
 
-def choose_trunk(problem: Problem, given: Trunk | None) -> Trunk:
-    """The one that is given or named, or else that of the model to fine-tune."""
+def candidate_trunks(problem: Problem, given: Trunk | None) -> tuple[Trunk, ...]:
+    """The one that is given or named, or that of the model to fine-tune, or else the usual ones."""
     settings, start = problem.settings, problem.start
     name = 'paper' if settings.preset == 'paper' else settings.trunk
-    trunk = given or trunk_named(name or (start.card.trunk['name'] if start else Keypoints.name))
-    if isinstance(trunk, Paper):
-        weights = settings.weights or trunk.weights
-        trunk = trunk.replace(weights=weights, frozen=settings.freeze_trunk or trunk.frozen)
+    name = name or (start.card.trunk['name'] if start else None)
+    trunks = [given] if given else map(trunk_named, [name] if name else USUAL)
+    settled = tuple(_with_settings(trunk, settings).settled_for(problem) for trunk in trunks)
+    if len(settled) == 1 and isinstance(settled[0], Pretrained):
+        # With no other trunk to go on with, this is an error before anything is written.
+        fetch_weights(settled[0].weights)
     if start:
-        _check_start(problem, start, trunk)
-        starting_network(problem, trunk)
-    return trunk.settled_for(problem)
+        _check_start(problem, start, settled[0])
+        starting_network(problem, settled[0])
+    return settled
+
+
+def _with_settings(trunk: Trunk, settings: SearchSettings) -> Trunk:
+    if settings.weights and isinstance(trunk, Paper | Pretrained):
+        trunk = trunk.replace(weights=settings.weights)
+    return trunk.replace(frozen=True) if settings.freeze_trunk else trunk
 
 
 def starting_network(problem: Problem, trunk: Trunk) -> Network | None:

@@ -15,6 +15,7 @@ from srl_training.network.fitting import HeadTrainer, Trainer, batches
 from srl_training.network.network import Network
 from srl_training.objectives.metrics import distances
 from srl_training.objectives.problem import Problem
+from srl_training.settings import IMAGENET_WEIGHTS
 from srl_training.trunks.base import Trunk
 from srl_training.trunks.efficientnet import EfficientNetTrunk
 from srl_training.trunks.end_to_end import Schedule
@@ -40,7 +41,7 @@ class Paper(Trunk):
     narrows: ClassVar[bool] = False
 
     schedule: Schedule = Schedule(steps=100, rate=1.5e-3, batch_windows=12, head_steps=500)
-    weights: str = 'hf://timm/efficientnet_b0.ra_in1k'
+    weights: str = IMAGENET_WEIGHTS
     frozen: bool = False
 
     def layers(self, window: Window) -> list[Any]:

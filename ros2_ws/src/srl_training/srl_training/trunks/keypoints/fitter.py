@@ -93,10 +93,12 @@ class KeypointFitter(NarrowingFitter):
             for detector, patch, index in zip(
                 trunk.patch_detectors, patches, indices, strict=False
             ):
-                detector.seek(0, _object_color(patch, own[index] if index < len(own) else None))
+                middle, corner = (np.median(patch[:, at, at], 0) for at in (len(patch[0]) // 2, 0))
+                # The screened colour, or else that at the middle of the keypoint's patches.
+                detector.seek(0, own[index] if index < len(own) else middle, background=corner)
         network, train = (
             Network(self.architecture(config.describe(), MAX_WIDTH), trunks),
-            self._train,
+            self.train,
         )
         network.head.adapt(self.window_features(network, train), train, self.problem.labels.scales)
         return network
@@ -112,7 +114,7 @@ class KeypointFitter(NarrowingFitter):
 
     def _unexplained(self, network: Network) -> float:
         """The error of a linear fit on the features, as a share of a constant's."""
-        train = self._train[self._train.present]
+        train = self.train[self.train.present]
         sample = train[spread_rows(len(train), SCREENING_WINDOWS)]
         ones, targets = np.ones((len(sample), 1)), self._scaled(sample)
         inputs = np.hstack([ones, self.window_features(network, sample).reshape(len(sample), -1)])
@@ -156,7 +158,7 @@ class KeypointFitter(NarrowingFitter):
     def _train_patches_and_head(
         self, network: Network, rate: float, patch_steps: int, rng: np.random.Generator
     ) -> None:
-        config, train = self._config, self._train
+        config, train = self._config, self.train
         head_trainer = self.head_trainer(network, weight_decay=config.weight_decay)
         detectors = [each for trunk in network.trunks for each in trunk.patch_detectors]
         if detectors:
@@ -199,10 +201,6 @@ class KeypointFitter(NarrowingFitter):
     def _scaled(self, windows: Windows) -> np.ndarray:
         return (windows.targets - self.problem.labels.centre) / self.problem.labels.scales
 
-    @property
-    def _train(self) -> Windows:
-        return self.problem.train
-
     @cached_property
     def _colors(self) -> list[list[np.ndarray]]:
         """At half size a tiny object blends into its background, so full frames are tried next."""
@@ -218,7 +216,7 @@ class KeypointFitter(NarrowingFitter):
     @cached_property
     def _locator_sample(self) -> tuple[np.ndarray, list[np.ndarray], np.ndarray, Windows]:
         """Some frames: their indices, each camera's at half size, the readings and the windows."""
-        problem, train = self.problem, self._train[self._train.present]
+        problem, train = self.problem, self.train[self.train.present]
         frames, windows = train[spread_rows(len(train), LOCATOR_WINDOWS)].compact()
         halved = [
             np.array([_halve(f) for part in problem.dataset.iter_frames(frames, n) for f in part])
@@ -230,17 +228,6 @@ class KeypointFitter(NarrowingFitter):
 def _measure(network: Network, patches: list[list[Any]], readings: Any) -> Any:
     seen = [trunk.measure(*parts) for trunk, parts in zip(network.trunks, patches, strict=True)]
     return tf.concat([*seen, readings], axis=1)
-
-
-def _object_color(patches: np.ndarray, screened: np.ndarray | None) -> np.ndarray:
-    """The screened colour, or that in the patches' middle if it stands out far more.
-
-    Screening may pick the colour of an object's edge, or of the background that it uncovers.
-    """
-    middle, corner = (np.median(patches[:, at, at], axis=0) for at in (patches.shape[1] // 2, 0))
-    if screened is None or np.abs(middle - corner).sum() > 1.5 * np.abs(screened - corner).sum():
-        return middle
-    return screened
 
 
 def _halve(frame: np.ndarray) -> np.ndarray:

@@ -33,15 +33,19 @@ class Detector(keras.layers.Layer):
         through(self.branch, tf.zeros((1, channels)))
         self.built = True
 
-    def seek(self, index: int, color: np.ndarray) -> None:
-        """Start map `index` as one less the city-block distance from `color`, on six channels."""
+    def seek(self, index: int, color: np.ndarray, background: np.ndarray | None = None) -> None:
+        """Start map `index` as one less the city-block distance from `color`, on six channels.
+
+        It falls more steeply if it must, to reach −1 at the `background`.
+        """
+        contrast = 2 if background is None else np.abs(_centred(color) - _centred(background)).sum()
         kernel, bias, mix, offset, *branch = self.get_weights()
         channels = slice(6 * index, 6 * index + 6)
         signs = np.hstack([np.eye(3), -np.eye(3)])
         kernel[..., channels] = 0
         kernel[1, 1, :, channels] = signs
         bias[channels] = -_centred(color) @ signs
-        mix[channels, index], offset[index] = -1, 1
+        mix[channels, index], offset[index] = -2 / np.clip(contrast, 0.4, 2), 1
         self.set_weights([kernel, bias, mix, offset, *branch])
 
     def call(self, pixels: Any) -> Any:

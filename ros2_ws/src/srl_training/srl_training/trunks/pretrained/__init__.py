@@ -1,0 +1,1 @@
+"""The trunk that reads pretrained feature maps, which keep their positions."""
