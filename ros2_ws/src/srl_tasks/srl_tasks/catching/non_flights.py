@@ -81,7 +81,7 @@ def clips(
             world.arrange(throw)
             world.base = Base(scene.robot, wanderer.draw_point())
             world.release(throw.distractor, distractor=True)
-            frames = []
+            frames: list[np.ndarray] = []
             for stamp_s in stamps_s:
                 wanderer.steer(world.base, stamp_s)
                 world.advance(scene.window.gap_s * bool(frames))
