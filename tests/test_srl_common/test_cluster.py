@@ -65,6 +65,7 @@ def dask(tmp_path_factory):
         process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_workers_gives_the_local_dataset_and_widths(
     dask, throws, searched, tmp_path, monkeypatch
 ):
@@ -92,6 +93,7 @@ def test_a_cluster_that_loses_workers_gives_the_local_dataset_and_widths(
     )
 
 
+@pytest.mark.slow
 def test_a_worker_that_cannot_see_the_files_says_so(dask, tmp_path):
     dask.fill()
     with running_on(dask.address, tmp_path):

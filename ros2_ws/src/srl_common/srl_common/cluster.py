@@ -10,8 +10,8 @@ from pathlib import Path
 from distributed import Client, KilledWorker
 
 from srl_common.errors import SrlError
+from srl_common.executor import Executor, Result, run_in_worker
 from srl_common.files import PARTIAL
-from srl_common.parallel import Executor, Result, run_in_worker
 
 CONNECT_TIMEOUT_S = 10
 

@@ -7,27 +7,12 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
-from typing import TypeVar
 
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-Result = TypeVar('Result')
-
-
-class Executor:
-    """Runs jobs one after another, in this process. Subclasses spread them out."""
-
-    is_remote = False
-
-    def machines(self) -> int:
-        """How many jobs can run at once if each takes all the cores it finds."""
-        return 1
-
-    def map(self, jobs: Sequence[Callable[[], Result]], heavy: bool) -> Iterable[Result]:
-        return (job() for job in jobs)
+from srl_common.executor import Executor, Result, in_use, run_in_worker, using
 
 
 class _Processes(Executor):
@@ -46,11 +31,8 @@ class _Processes(Executor):
         return pool(delayed(run_in_worker)(job) for job in jobs)
 
 
-_executor: ContextVar[Executor | None] = ContextVar('executor', default=None)
-
-
 def executor() -> Executor:
-    return _executor.get() or _Processes()
+    return in_use.get() or _Processes()
 
 
 def run_jobs(jobs: Sequence[Callable[[], Result]], label: str, heavy: bool = False) -> list[Result]:
@@ -70,23 +52,8 @@ def running_on(scheduler: str | None, out: Path) -> Iterator[None]:
         return
     from srl_common.cluster import connect
 
-    with connect(scheduler, out) as cluster, _using(cluster):
+    with connect(scheduler, out) as cluster, using(cluster):
         yield
-
-
-def run_in_worker(job: Callable[[], Result]) -> Result:
-    """The other cores are taken, so a job's own jobs run in place."""
-    with _using(Executor()):
-        return job()
-
-
-@contextmanager
-def _using(chosen: Executor) -> Iterator[None]:
-    token = _executor.set(chosen)
-    try:
-        yield
-    finally:
-        _executor.reset(token)
 
 
 def _follow(parent: int) -> None:
