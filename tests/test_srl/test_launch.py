@@ -2,14 +2,16 @@ import csv
 import os
 import signal
 
+import cv2
 import numpy as np
 import pytest
 
 from srl import Dataset, SrlError
-from srl.launches import DDS_PROFILE, CatchReal, environment
+from srl.launches import DDS_PROFILE, CatchReal, Replay, environment
 from srl_common.stamps import to_seconds
 from srl_data.sources.bags import Bag
 from support import cli
+from support import recordings as make
 from support.recordings import write_video
 
 
@@ -28,6 +30,7 @@ def predictions_in(path):
     return [[to_seconds(message.header.stamp), *message.position] for message in messages]
 
 
+@pytest.mark.slow
 def test_three_processes_catch_and_a_bag_gives_the_same_predictions_again(tmp_path):
     bag, replayed = tmp_path / 'bag', tmp_path / 'replayed'
     result = cli.run('launch', 'catch_sim', 'throws:=3', 'lockstep:=true', f'record:={bag}')
@@ -53,6 +56,7 @@ def test_three_processes_catch_and_a_bag_gives_the_same_predictions_again(tmp_pa
     np.testing.assert_allclose(predictions_in(replayed), offline, atol=1e-4, rtol=0)
 
 
+@pytest.mark.slow
 def test_a_video_that_starts_at_zero_is_replayed_on_its_own_clock(flight, tmp_path):
     video = write_video(tmp_path / 'throw.mkv', flight[1][:5], np.arange(5) / 30)
     result = cli.run('launch', 'replay', f'bag:={video}', 'lockstep:=true')
@@ -60,6 +64,32 @@ def test_a_video_that_starts_at_zero_is_replayed_on_its_own_clock(flight, tmp_pa
     assert 'no stamps' not in result.stderr
 
 
+@pytest.mark.slow
+def test_a_raw_video_is_replayed_at_the_rate_that_is_given(flight, tmp_path):
+    video, replayed = tmp_path / 'throw.mjpeg', tmp_path / 'replayed'
+    video.write_bytes(b''.join(cv2.imencode('.jpg', rgb)[1].tobytes() for rgb in flight[1][:4]))
+    with pytest.raises(SrlError, match="camera's rate with rate_hz:="):
+        Replay(bag=str(video)).nodes()
+    result = cli.run('launch', 'replay', f'bag:={video}', 'rate_hz:=50', f'record:={replayed}')
+    assert result.returncode == 0, result.stderr
+    with Bag(replayed) as bag:
+        stamps_s = [to_seconds(m.header.stamp) for _, _, m in bag.messages(['/camera/image_raw'])]
+    assert stamps_s == pytest.approx([0, 0.02, 0.04, 0.06])
+
+
+def test_a_recording_with_no_readable_frame_is_refused_with_the_cause(ros, tmp_path):
+    image = make.image(1.0, np.zeros((32, 32, 3), np.uint8))
+    image.data = image.data[:100]
+    bag = make.write_bag(tmp_path / 'bag', [('/camera', image, 1.0)])
+    cause = 'no readable frame: 100 bytes are no 32×32'
+    with pytest.raises(SrlError, match=cause):
+        Replay(bag=str(bag)).nodes()
+    player = ros.start('player', bag=bag)
+    assert player.wait(60) == 1
+    assert cause in ros.stop(player)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize('how', ['ctrl-c', 'early ctrl-c', 'terminate', 'kill'])
 def test_ending_the_launch_ends_every_node_without_a_traceback(how):
     process = cli.start('launch', 'catch_sim', 'throws:=0', 'namespace:=robot_1')
@@ -76,6 +106,7 @@ def test_ending_the_launch_ends_every_node_without_a_traceback(how):
     assert how == 'early ctrl-c' or 'Caught' in log
 
 
+@pytest.mark.slow
 def test_a_killed_recording_is_finished_by_the_same_command(tmp_path):
     command = ('launch', 'record', f'bag:={tmp_path / "bag"}', 'throws:=5', 'scene:=empty')
     process = cli.start(*command)
@@ -121,6 +152,17 @@ def test_a_real_launch_refuses_a_model_of_another_frame_or_an_unscaled_unit(tmp_
     encoder, catcher = CatchReal(**arguments).nodes()
     assert encoder.remappings == {'camera/image_raw/compressed': '/usb/image/compressed'}
     assert 'enabled' not in catcher.parameters
+
+
+def test_a_real_launch_passes_on_the_streams_and_their_clock():
+    usual = {'model': 'default', 'metres_per_unit': 0.1}
+    encoder, catcher = CatchReal(**usual, clock_offset_s=-5, cameras='camera=/usb/image').nodes()
+    assert encoder.parameters['clock_offset_s'] == catcher.parameters['clock_offset_s'] == -5
+    assert encoder.parameters['cameras'] == 'camera=/usb/image'
+    with pytest.raises(SrlError, match="none of the model's sensors"):
+        CatchReal(**usual, sensors='arm=/joint_states.position').nodes()
+    with pytest.raises(SrlError, match='give cameras:=camera=TOPIC'):
+        CatchReal(**usual, camera='/one', cameras='camera=/other').nodes()
 
 
 @pytest.mark.parametrize('chosen', [None, 'FASTRTPS', 'FASTDDS'])

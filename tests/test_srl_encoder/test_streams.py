@@ -13,6 +13,7 @@ from std_msgs.msg import Header
 import srl
 from srl_common.ros import to_stamp
 from srl_common.stamps import to_seconds
+from srl_data.sources.bags import Bag
 from support import cli
 from support import recordings as make
 from support.recordings import EPOCH_S
@@ -85,6 +86,14 @@ def test_what_one_camera_cannot_solve_is_solved_with_a_second_stream(ros, tmp_pa
     truth = [a + b for _, a, b in two_numbers(20, 1)]
     # One stream alone would leave an RMS error of 0.58.
     assert np.sqrt(np.mean(np.square(np.subtract(offline, truth)))) < 0.1
+
+    replayed, chosen = tmp_path / 'replayed', () if is_camera else ('topic:=/left',)
+    arguments = (f'bag:={fresh}', f'model:={model}', f'record:={replayed}', *chosen)
+    result = cli.run('launch', 'replay', *arguments, f'lockstep:={not is_camera}')
+    assert result.returncode == 0, result.stderr
+    with Bag(replayed) as recorded:
+        again = [message.position[0] for _, _, message in recorded.messages(['/prediction'])]
+    np.testing.assert_allclose(again, offline, atol=1e-5)
 
     # The model's own names are absolute, so they are moved into this test's namespace.
     places = {'cameras': '/left=left,/right=right'} if is_camera else {}

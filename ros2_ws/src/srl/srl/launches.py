@@ -189,7 +189,43 @@ class CatchSim(_Simulated):
         return [sim, encoder, catcher, *self._recorder(self.record)]
 
 
-class CatchReal(Launch):
+class _GivenStreams(Launch):
+    """A launch in which the user says where a model's cameras and sensors are."""
+
+    cameras: str = Field(
+        '', description="NAME=TOPIC, with commas between; by default, each camera's name."
+    )
+    sensors: str = Field(
+        '', description="NAME=TOPIC.FIELD, with commas between; by default, each sensor's name."
+    )
+    clock_offset_s: float = Field(
+        0.0, ge=-5e9, le=5e9, description="How far the cameras' clock is ahead of the others."
+    )
+
+    def _encoder(self, *arguments: str, **defaults: Any) -> NodeSpec:
+        common = ('model', 'cameras', 'sensors', 'clock_offset_s', 'use_sim_time')
+        return self._node('encoder', *common, *arguments, **defaults)
+
+    def _check_streams(self, encoder: NodeSpec, lone_camera_argument: str) -> None:
+        """`lone_camera_argument` is the argument that names the topic of a model's only camera."""
+        from srl_encoder.model import ModelFolder
+        from srl_encoder.node import Parameters
+
+        given = encoder.parameters
+        window = ModelFolder(given['model']).card.task.window
+        places = Parameters(cameras=given['cameras'], sensors=given['sensors'])
+        topics = places.camera_topics(window)
+        places.sensor_fields(window)
+        default = type(self).model_fields[lone_camera_argument].default
+        if getattr(self, lone_camera_argument) != default and (places.cameras or len(topics) > 1):
+            pairs = ','.join(f'{name}=TOPIC' for name in topics)
+            raise SrlError(
+                f'{lone_camera_argument}:= is for a lone camera that cameras does not name: '
+                f'leave it out, and give cameras:={pairs}'
+            )
+
+
+class CatchReal(_GivenStreams):
     """Encoder and catcher on a real camera and base. The catcher starts disabled, and slow."""
 
     model: str = Field(description='A model folder trained on this camera.')
@@ -214,13 +250,13 @@ class CatchReal(Launch):
         from srl_encoder.model import ModelFolder
 
         compressed = self.camera.endswith('/compressed')
-        encoder = self._node('encoder', 'model', 'use_sim_time', compressed=compressed)
+        encoder = self._encoder(compressed=compressed)
+        self._check_streams(encoder, 'camera')
         suffix = '/compressed' if encoder.parameters['compressed'] else ''
         encoder.remappings = {f'camera/image_raw{suffix}': self.camera}
         encoder.respawn = True
-        catcher = self._node(
-            'catcher', 'stamped_cmd_vel', 'drive', 'metres_per_unit', 'dry_run', 'use_sim_time'
-        )
+        base = ('stamped_cmd_vel', 'drive', 'metres_per_unit', 'dry_run')
+        catcher = self._node('catcher', *base, 'clock_offset_s', 'use_sim_time')
         catcher.remappings = {'odom': self.odom, 'cmd_vel': self.cmd_vel}
         model = encoder.parameters['model']
         unit = ModelFolder(model).landing_unit(catcher.parameters.get('field_frame', 'field'))
@@ -261,11 +297,12 @@ class Record(_Simulated):
         return [sim, *self._recorder(str(folder))]
 
 
-class Replay(Launch):
+class Replay(_GivenStreams):
     """A bag or a video through the encoder."""
 
     bag: str = Field(description='A bag or a video.')
     topic: str = Field('', description="The image topic; by default, the bag's only one.")
+    rate_hz: float = Field(0.0, ge=0, description="A video's rate, if its file doesn't give it.")
     model: str = Field('default', description='A model folder, or "default".')
     lockstep: bool = Field(
         False, description='Step on once each frame is handled, not in real time.'
@@ -276,17 +313,20 @@ class Replay(Launch):
         return ['player', 'encoder', *['recorder'] * bool(self.record)]
 
     def _nodes(self) -> list[NodeSpec]:
-        from srl_common.images import is_compressed
-        from srl_data.sources.recordings import open_recording
+        from srl.replay import connect_streams
         from srl_encoder.model import ModelFolder
 
-        player = self._node('player', 'bag', 'topic', 'lockstep')
-        self._fix(player, wait_for=','.join(self._node_names()[1:]))
-        with open_recording(Path(self.bag), player.parameters['topic'] or None) as recording:
-            first = next(recording.undecoded_frames(), None)
-        encoder = self._node('encoder', 'model', 'lockstep', 'use_sim_time', reliable=True)
-        self._fix(encoder, compressed=first is not None and is_compressed(first.image))
-        ModelFolder(encoder.parameters['model']).verify()
+        encoder = self._fix(self._encoder('lockstep', reliable=True), compressed=False)
+        model = ModelFolder(encoder.parameters['model'])
+        model.verify()
+        self._check_streams(encoder, 'topic')
+        player = self._fix(
+            self._node('player', 'bag', 'topic', 'rate_hz', 'lockstep'),
+            wait_for=','.join(self._node_names()[1:]),
+            streams='',
+            clock_offset_s=encoder.parameters['clock_offset_s'],
+        )
+        connect_streams(model.card.task.window, player.parameters, encoder.parameters)
         return [player, encoder, *self._recorder(self.record)]
 
 
