@@ -41,7 +41,7 @@ def _connect(window: Window, player: dict[str, Any], encoder: dict[str, Any]) ->
         compressed = is_compressed(next(recording.undecoded_frames()).image)
         found = [recording.find_field(field) for field in fields]
 
-    topics = dict.fromkeys(each.topic for each in (*cameras[1:], *found))
+    topics = dict.fromkeys([each.topic for each in cameras[1:]] + [each.topic for each in found])
     played = {topic: f'stream_{number}' for number, topic in enumerate(topics, 1)}
     player |= {'topic': first, 'streams': _pairs(played)}
     played[recording.topic] = 'camera/image_raw' + '/compressed' * compressed
