@@ -19,6 +19,7 @@ EXTRA_OF_MODULE = {
     'keras_hub': 'paper',
     'rclpy': 'ros',
     'gymnasium': 'gym',
+    'pyarrow': 'lerobot',
     'distributed': 'cluster',
 }
 

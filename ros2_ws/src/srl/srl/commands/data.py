@@ -87,13 +87,15 @@ def generate(
 )
 def import_(
     context: Context,
-    sources: Annotated[list[Path], Argument(help='Bags, videos, or datasets to combine.')],
+    sources: Annotated[
+        list[Path], Argument(help='Recordings, LeRobot datasets, or datasets to combine.')
+    ],
     out: options.Out,
     append: options.Append = False,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Make a dataset from bags or videos. Run again, it resumes."""
+    """Make a dataset from recordings or LeRobot datasets. Run again, it resumes."""
     from srl.importing import import_sources
     from srl_tasks.catching.labels.settings import CatchingImportSettings
 

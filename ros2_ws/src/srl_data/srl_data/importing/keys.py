@@ -6,10 +6,13 @@ different recording in the same dataset has that outline too.
 
 from collections.abc import Callable, Sequence
 
+from srl_common.errors import SrlError
 from srl_data.dataset.store import Source
 
 PREFIX = 'recording '
 CONTENT = 'content'
+# In the recipe of a source that comes in episodes: `LABELS-PICTURE` digests, by number.
+EPISODES = 'episodes_by_number'
 
 
 def settle_key(
@@ -27,6 +30,36 @@ def settle_key(
         recipe = {key: value for key, value in source.recipe.items() if key != CONTENT}
         return source.replace(recipe=recipe)
     return _renamed(source, PREFIX + content) if alike else source
+
+
+def refuse_shared_episodes(held: Sequence[Source], new: Sequence[Source]) -> None:
+    """Raise if a `new` source has episodes of a held one, or of another new one."""
+    known = list(held)
+    for source in new:
+        # A source with the same key is this one, to be resumed.
+        for other in (other for other in known if other.key != source.key):
+            if shared := _shared_episodes(source, other):
+                listed = ','.join(shared[:10]) + ',...' * (len(shared) > 10)
+                raise SrlError(
+                    f'the dataset would hold episodes {listed} of {source.name} twice: '
+                    'import only the others, with --episodes or --skip-episodes'
+                )
+        known.append(source)
+
+
+def _shared_episodes(source: Source, other: Source) -> list[str]:
+    """From one folder, the same labels with another picture are that episode's other camera.
+
+    From two, they may be one motion in different scenes.
+    """
+    own, theirs = source.recipe.get(EPISODES, {}), other.recipe.get(EPISODES, {})
+    digests, is_same_folder = set(theirs.values()), source.name == other.name
+    return [
+        number
+        for number, digest in own.items()
+        if digest in digests
+        or (is_same_folder and digest.split('-')[0] == theirs.get(number, '').split('-')[0])
+    ]
 
 
 def _whole(source: Source) -> str:

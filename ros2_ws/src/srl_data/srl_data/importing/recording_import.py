@@ -1,38 +1,37 @@
 """One recording, from its survey to the pieces of a dataset."""
 
 import hashlib
-import math
-import os
-from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import groupby, islice
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from srl_common import images
 from srl_common.errors import SrlError
 from srl_common.task import Camera, Window
-from srl_data.dataset import pieces, store
+from srl_data.dataset import store
 from srl_data.dataset.dataset import Dataset
 from srl_data.dataset.episode import StoredEpisode
 from srl_data.importing import keys
 from srl_data.importing.clocks import check_clocks
 from srl_data.importing.labelling import EpisodePlan, Labeller
+from srl_data.importing.preparing import (
+    Frames,
+    finish_source,
+    missing_pieces,
+    picture_account,
+    prepared,
+    whole_frames,
+)
 from srl_data.importing.streams import Streams
 from srl_data.importing.survey import Survey
 from srl_data.sources.base import Recording
 from srl_data.sources.recordings import BagRecording
-from srl_encoder.frames import crop_box, prepare_frame
-
-PIECE_EPISODES = 10
-# Frames being decoded at once. It bounds the memory, whatever the recording's length.
-IN_FLIGHT = 8
+from srl_encoder.frames import crop_box
 
 MakeLabeller = Callable[[Recording], Labeller]
-Frames = Generator[np.ndarray | None, None, None]
 
 
 class RecordingImport:
@@ -105,10 +104,7 @@ class RecordingImport:
 
     def write(self, writer: store.DatasetWriter, sources: list[store.Source]) -> dict[str, Any]:
         source = sources[0]
-        count = math.ceil(len(self._plans) / PIECE_EPISODES)
-        numbers = range(len(self._plans))
-        missing = [piece for piece in range(count) if not writer.has_piece(source, piece)]
-        todo = {piece: numbers[piece * PIECE_EPISODES :][:PIECE_EPISODES] for piece in missing}
+        todo = missing_pieces(writer, source, len(self._plans))
         moments = [
             self._moments[p] for part in todo.values() for n in part for p in self._plans[n].places
         ]
@@ -124,13 +120,8 @@ class RecordingImport:
             writer.write_piece(source, piece, (e for e in episodes if len(e.stamps_s)))
         for each in cameras:
             each.close()
-        writer.finish(source, count)
-
-        frame_counts: list[int] = []
-        for piece in range(count):
-            with pieces.open_piece(source.piece_path(writer.folder, piece)) as archive:
-                frame_counts.extend(map(int, pieces.read_columns(archive).get('count', ())))
-        return self._account(len(frame_counts), sum(frame_counts))
+        lengths = finish_source(writer, source, len(self._plans))
+        return self._account(len(lengths), sum(lengths))
 
     def _account(self, kept_episodes: int, kept_frames: int) -> dict[str, Any]:
         survey = self._survey
@@ -146,8 +137,7 @@ class RecordingImport:
         )
         return {
             'messages_read': {topic: len(lags) for topic, lags in survey.lags.items()},
-            'image': '; '.join(f'{width}×{height}' for width, height in survey.sizes),
-            'crop': '; '.join(','.join(map(str, box)) for box in self._boxes),
+            **picture_account(survey.sizes, self.task.window),
             'episodes_kept': kept_episodes,
             'frames_kept': kept_frames,
             'left_out': dict(left_out),
@@ -156,11 +146,8 @@ class RecordingImport:
 
     def _episode(self, number: int, frames: Iterator[tuple[Any, ...]]) -> StoredEpisode:
         plan: EpisodePlan = self._plans[number]
-        taken = list(islice(frames, len(plan.places)))
-        whole = [all(frame is not None for frame in views) for views in taken]
-        plan = plan[np.array(whole)]
-        kept = (views for views, is_whole in zip(taken, whole, strict=True) if is_whole)
-        pixels = [np.array(camera) for camera in zip(*kept, strict=True)]
+        whole, pixels = whole_frames(islice(frames, len(plan.places)))
+        plan = plan[whole]
         rows = [np.concatenate([[], *self._moments[p].sensors.values()]) for p in plan.places]
         return StoredEpisode(
             number,
@@ -174,23 +161,14 @@ class RecordingImport:
 
 
 def _prepared(recording: Recording, camera: Camera, places: Iterable[Any]) -> Frames:
-    """The frames at `places`, None for a broken one. OpenCV decodes them on all cores."""
+    """The frames at `places`, None for a broken one."""
 
-    def prepare(image: Any) -> np.ndarray | None:
-        try:
-            return prepare_frame(images.decode(image, camera.bits), camera)
-        except images.BrokenFrame:
-            return None
-
-    pending: deque[Future[np.ndarray | None]] = deque()
-    recorded, place, image = recording.undecoded_frames(), -1, None
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for wanted, repeats in groupby(places):
+    def pictures() -> Iterator[Any]:
+        recorded, place, image = recording.undecoded_frames(), -1, None
+        for wanted in places:
             # A further camera's pictures may be logged out of order: the later one then stands in.
             while place < wanted:
                 place, image = place + 1, next(recorded).image
-            pending += [pool.submit(prepare, image)] * len(list(repeats))
-            while len(pending) > IN_FLIGHT:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+            yield image
+
+    return prepared(pictures(), camera)

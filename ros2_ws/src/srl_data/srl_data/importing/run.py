@@ -1,4 +1,4 @@
-"""Makes a dataset from bags, videos and other datasets, and accounts for all that it read."""
+"""Makes a dataset from recordings and other datasets, and accounts for all that it read."""
 
 import shutil
 from collections.abc import Sequence
@@ -12,9 +12,11 @@ from srl_common.files import atomic_write
 from srl_data.dataset import store
 from srl_data.dataset.contact_sheet import write_contact_sheet
 from srl_data.dataset.dataset import Dataset
-from srl_data.importing.keys import settle_key
+from srl_data.importing.keys import refuse_shared_episodes, settle_key
+from srl_data.importing.lerobot_import import LeRobotImport
 from srl_data.importing.recording_import import MakeLabeller, RecordingImport
-from srl_data.importing.settings import ImportSettings
+from srl_data.importing.settings import EPISODE_OPTIONS, ImportSettings
+from srl_data.sources.lerobot.folder import is_lerobot
 from srl_data.sources.recordings import open_recording
 
 
@@ -38,7 +40,7 @@ class DatasetCopy:
         return {'episodes_kept': len(self.dataset)}
 
 
-Job = DatasetCopy | RecordingImport
+Job = DatasetCopy | RecordingImport | LeRobotImport
 
 
 def import_sources(
@@ -61,6 +63,13 @@ def import_sources(
         for path in paths:
             if _is_dataset(path):
                 jobs.append(DatasetCopy(path))
+            elif is_lerobot(path):
+                jobs.append(LeRobotImport(path, settings))
+            elif path.exists() and (given := settings.given(EPISODE_OPTIONS)):
+                raise SrlError(
+                    f'{path} is no LeRobot dataset: leave out {given}, '
+                    'and choose a part with --start-s and --end-s'
+                )
             else:
                 opened = open_recording(path, next(iter(settings.topic), None), settings.rate_hz)
                 jobs.append(RecordingImport(files.enter_context(opened), make_labeller))
@@ -69,6 +78,7 @@ def import_sources(
             _plan(paths, jobs, held if append else None)
             sources = _settle_keys(paths, jobs, out, held)
             listed = [source for each in sources for source in each]
+            refuse_shared_episodes(held.sources if held and append else (), listed)
             try:
                 writing = store.writing(out, jobs[0].task, listed, append, overwrite)
                 writer = files.enter_context(writing)
@@ -105,7 +115,7 @@ def _plan(paths: Sequence[Path], jobs: list[Job], held: store.Manifest | None) -
     """Recordings are prepared like the dataset that they join, or else like the first of them."""
     tasks = [held.task] if held else [job.task for job in jobs if isinstance(job, DatasetCopy)]
     window = tasks[0].window if tasks else None
-    recordings = [job for job in jobs if isinstance(job, RecordingImport)]
+    recordings = [job for job in jobs if not isinstance(job, DatasetCopy)]
     bits = [max(each) for each in zip(*(job.bits for job in recordings), strict=True)]
     for recording in recordings:
         recording.plan(bits, window)
@@ -123,7 +133,7 @@ def _settle_keys(
     folders = {source.key: out for source in known}
 
     def has_frames_of(job: Job, source: store.Source) -> bool:
-        if isinstance(job, DatasetCopy):
+        if not isinstance(job, RecordingImport):
             return True
         return job.has_frames_of(Dataset(folders[source.key]), source)
 

@@ -8,8 +8,10 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from srl_common.config import Config
+from srl_data.sources.slices import parse_index
 
 DEFAULT_SIZE_PX = 128
+EPISODE_OPTIONS = ('episodes', 'skip_episodes')
 
 
 def _four_numbers(value: Any) -> Any:
@@ -21,6 +23,13 @@ def _four_numbers(value: Any) -> Any:
 
 def _listed(value: Any) -> Any:
     return [part.strip() for part in value.split(',')] if isinstance(value, str) else value
+
+
+def _episodes(value: Any) -> Any:
+    parts = [str(part) for part in _listed(value)]
+    if any(parse_index(part) is None for part in parts):
+        raise ValueError('give numbers or START:STOP:STEP with commas between, such as 3,10:20,::5')
+    return parts
 
 
 def _size(value: Any) -> Any:
@@ -42,13 +51,13 @@ FOUR_NUMBERS = BeforeValidator(_four_numbers)
 
 class ImportSettings(Config):
     topic: tuple[str, ...] = option(
-        (), "An image topic, once for each camera; by default, the bag's only one.", 'TOPIC'
+        (), 'An image topic or LeRobot key for each camera; by default, the only one.', 'TOPIC'
     )
     sensor: tuple[str, ...] = option(
-        (), 'Numbers that the model reads beside the pictures.', 'TOPIC.FIELD'
+        (), 'Numbers that the model reads beside the pictures; or a LeRobot key.', 'TOPIC.FIELD'
     )
     target: tuple[str, ...] = option(
-        (), 'Predict this TOPIC.FIELD, or this column of --values.', 'NAME'
+        (), 'Predict this TOPIC.FIELD, LeRobot key, or column of --values.', 'NAME'
     )
     values: Path | None = Field(
         None, description='Predict the numbers of a CSV that has a column time_s.'
@@ -58,6 +67,12 @@ class ImportSettings(Config):
     ] = option((), 'Predict the numbers at these later times.', 'S,S,...')
     start_s: float = Field(0.0, ge=0, description='Skip this much, counted from the first frame.')
     end_s: float | None = Field(None, gt=0, description='Take no frame from here on.')
+    episodes: Annotated[tuple[str, ...], BeforeValidator(_episodes)] = option(
+        (), 'Only these episodes of a LeRobot dataset, such as 3,10:20 or ::5.', 'RANGES'
+    )
+    skip_episodes: Annotated[tuple[str, ...], BeforeValidator(_episodes)] = option(
+        (), 'All but these episodes.', 'RANGES'
+    )
     rate_hz: float | None = Field(
         None, description='The rate at which a video was filmed, if its file omits or misstates it.'
     )

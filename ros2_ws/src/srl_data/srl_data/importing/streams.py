@@ -6,10 +6,11 @@ from operator import itemgetter
 from typing import Any
 
 from srl_common.errors import SrlError
-from srl_common.task import CAMERA, Camera, Sensor, Window
+from srl_common.task import Sensor, Window
 from srl_data.importing.series import Series
 from srl_data.importing.settings import ImportSettings
 from srl_data.importing.survey import Survey
+from srl_data.importing.windows import View, make_window, shared_bits
 from srl_data.sources.base import Recording
 from srl_encoder.alignment import Aligner, Moment
 
@@ -27,20 +28,13 @@ class Streams:
 
         `most_bits` are each camera's, over all the recordings of this import.
         """
-        bits = [_shared_bits(c.bits, most) for c, most in zip(self.cameras, most_bits, strict=True)]
-        names = [each.topic for each in self.cameras] if len(self.cameras) > 1 else [CAMERA]
-        held_cameras = {camera.name: camera for camera in held.cameras} if held else {}
-        values: dict[str, Any] = {
-            key: getattr(self._settings if self._settings.given([key]) or not held else held, key)
-            for key in ('frames', 'gap_s')
-        }
-        values['cameras'] = [
-            self._camera(name, size, filled, held_cameras.get(name))
-            for name, size, filled in zip(names, survey.sizes, bits, strict=True)
+        views = [
+            View(camera.topic, size, shared_bits(camera.bits, most))
+            for camera, size, most in zip(self.cameras, survey.sizes, most_bits, strict=True)
         ]
         held_names = {sensor.name: sensor.names for sensor in held.sensors} if held else {}
-        values['sensors'] = [self._sensor(name, held_names.get(name, ())) for name in self.sensors]
-        return Window.parse(values, 'window')
+        sensors = [self._sensor(name, held_names.get(name, ())) for name in self.sensors]
+        return make_window(self._settings, views, sensors, held)
 
     def align(self, survey: Survey, window: Window) -> tuple[dict[int, Moment], Counter[str]]:
         """The moments by the place of their frame, and the frames with none by stream at fault.
@@ -74,18 +68,6 @@ class Streams:
             )
         return {moment.pictures[first]: moment for moment in aligned}, dropped
 
-    def _camera(self, name: str, size: tuple[int, int], bits: int, held: Camera | None) -> Camera:
-        settings = self._settings
-        asked = Camera.of_source(*size, settings.size, settings.crop, name=name, bits=bits)
-        if held is None:
-            return asked
-        changes: dict[str, Any] = {'bits': _shared_bits(bits, held.bits)}
-        if settings.crop:
-            changes['crop'] = asked.crop
-        if settings.given(['size']) and settings.size != min(held.width_px, held.height_px):
-            changes |= {'width_px': asked.width_px, 'height_px': asked.height_px}
-        return held.replace(**changes)
-
     def _sensor(self, name: str, held_names: tuple[str, ...]) -> Sensor:
         """Recordings may list the same joints in different orders."""
         series = self.sensors[name]
@@ -96,11 +78,3 @@ class Streams:
         names = held_names if set(held_names) == set(series.names) else series.names
         kind = self.cameras[0].bag.topics[series.field.topic].type
         return Sensor.parse({'name': name, 'names': names, 'message_type': kind}, name)
-
-
-def _shared_bits(own: int, others: int) -> int:
-    """A dim recording takes the scale of brighter ones.
-
-    But 16 is also what 8-bit cameras are given, and at that scale a 12-bit one would be black.
-    """
-    return own if others == 16 and own <= 12 else max(own, others)

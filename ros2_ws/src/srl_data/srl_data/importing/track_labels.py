@@ -42,7 +42,8 @@ class TrackLabeller(Labeller):
 
     def cut(self, survey: Survey, window: Window) -> tuple[Task, list[EpisodePlan]]:
         by_run = [self.tracks(survey, number) for number in range(len(survey.runs))]
-        task, plans = Task(window=window, target=self._target()), []
+        target = make_target(self.names(), self.units(), self.settings)
+        task, plans = Task(window=window, target=target), []
         for run, tracks in zip(survey.runs, by_run, strict=True):
             chosen = self.chosen(np.array(run.stamps_s), survey)
             if not chosen.any():
@@ -51,8 +52,7 @@ class TrackLabeller(Labeller):
                     f'no frame is between --start-s and --end-s: there are {length_s:g} s'
                 )
             places, stamps_s = np.array(run.places)[chosen], np.array(run.stamps_s)[chosen]
-            horizons_s = self.settings.horizons_s or (0,)
-            targets = np.hstack([self._at(stamps_s + ahead_s, tracks) for ahead_s in horizons_s])
+            targets = targets_at(stamps_s, tracks, self.names(), self.settings)
             known = np.isfinite(targets).all(axis=1)
             self.left_out['frames with no target near their stamp'] += int((~known).sum())
             labels = np.where(known, Label.PRESENT, Label.UNKNOWN)
@@ -62,23 +62,6 @@ class TrackLabeller(Labeller):
             stamps_s = np.concatenate([track.stamps_s for tracks in by_run for track in tracks])
             raise self.mismatch('no frame has a target', stamps_s, survey)
         return task, plans
-
-    def _at(self, at_s: np.ndarray, tracks: list[Track]) -> np.ndarray:
-        columns: dict[str, np.ndarray] = {}
-        for track in tracks:
-            columns.update(zip(track.names, _interpolate(at_s, track).T, strict=True))
-        return np.column_stack([columns[name] for name in self.names()])
-
-    def _target(self) -> Target:
-        settings, names, units = self.settings, self.names(), self.units()
-        if units and len(units) != len(names):
-            raise SrlError(f'--units needs one for each of: {", ".join(names)}')
-        if settings.horizons_s:
-            names = [ahead(name, ahead_s) for ahead_s in settings.horizons_s for name in names]
-            units *= len(settings.horizons_s)
-        described = {'unit': settings.unit or '', 'frame_id': settings.frame_id or ''}
-        numbers = {'names': names, 'units': units, 'horizon_s': max(settings.horizons_s, default=0)}
-        return Target.parse(numbers | described, 'the target')
 
 
 class ValueLabeller(TrackLabeller):
@@ -144,12 +127,42 @@ class FieldLabeller(TrackLabeller):
         return _full_names(self.series)
 
     def refuse_as_inputs(self, sensors: Iterable[Series]) -> None:
-        shared = sorted(set(self.names()) & set(_full_names(sensors)))
-        if shared and 0 in (self.settings.horizons_s or (0,)):
-            raise SrlError(
-                f'{shared[0]} is both a sensor and the target, so a model would only copy it: '
-                'leave it out of --sensor, or predict it ahead with --horizons-s above 0'
-            )
+        refuse_copying(self.names(), _full_names(sensors), self.settings)
+
+
+def make_target(names: list[str], units: tuple[str, ...], settings: ImportSettings) -> Target:
+    """The named numbers, at each horizon."""
+    if units and len(units) != len(names):
+        raise SrlError(f'--units needs one for each of: {", ".join(names)}')
+    if settings.horizons_s:
+        names = [ahead(name, ahead_s) for ahead_s in settings.horizons_s for name in names]
+        units *= len(settings.horizons_s)
+    described = {'unit': settings.unit or '', 'frame_id': settings.frame_id or ''}
+    numbers = {'names': names, 'units': units, 'horizon_s': max(settings.horizons_s, default=0)}
+    return Target.parse(numbers | described, 'the target')
+
+
+def targets_at(
+    stamps_s: np.ndarray, tracks: list[Track], names: list[str], settings: ImportSettings
+) -> np.ndarray:
+    """A row for each stamp, in the order of `make_target`."""
+    columns = []
+    for ahead_s in settings.horizons_s or (0,):
+        named: dict[str, np.ndarray] = {}
+        for track in tracks:
+            named.update(zip(track.names, _interpolate(stamps_s + ahead_s, track).T, strict=True))
+        columns += [named[name] for name in names]
+    return np.column_stack(columns)
+
+
+def refuse_copying(targets: list[str], sensors: list[str], settings: ImportSettings) -> None:
+    """Raise if a sensor's number is also one of the target's, at the same time."""
+    shared = sorted(set(targets) & set(sensors))
+    if shared and 0 in (settings.horizons_s or (0,)):
+        raise SrlError(
+            f'{shared[0]} is both a sensor and the target, so a model would only copy it: '
+            'leave it out of --sensor, or predict it ahead with --horizons-s above 0'
+        )
 
 
 def _full_names(series: Iterable[Series]) -> list[str]:

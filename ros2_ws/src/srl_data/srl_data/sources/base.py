@@ -28,6 +28,13 @@ class StampedImage(NamedTuple):
     image: Any
 
 
+class ImageFile(NamedTuple):
+    """The fields of a sensor_msgs/CompressedImage, for a file that came in another way."""
+
+    format: str
+    data: np.ndarray
+
+
 class Logged(NamedTuple):
     """A message or a frame. One without a stamp of its own has its log time for that."""
 

@@ -1,17 +1,42 @@
-"""What a bag or a video holds, for `srl inspect`."""
+"""What a recording or a LeRobot dataset holds, for `srl inspect`."""
 
 from pathlib import Path
 from typing import Any
 
 from srl_common import images
 from srl_data.sources.bags import Bag
+from srl_data.sources.lerobot.folder import LeRobotFolder, is_lerobot
 from srl_data.sources.recordings import IMAGE_KINDS, BagRecording, is_bag
 from srl_data.sources.stamps import log_lags_s
 from srl_data.sources.videos import UnknownRate, Video, usual_rate_hz
 
 
 def describe_source(path: Path) -> dict[str, Any]:
+    if is_lerobot(path):
+        return _describe_lerobot(LeRobotFolder(path))
     return _describe_bag(path) if is_bag(path) else _describe_video(path)
+
+
+def _describe_lerobot(folder: LeRobotFolder) -> dict[str, Any]:
+    features: dict[str, dict[str, Any]] = {}
+    for key, feature in folder.features.items():
+        features[key] = facts = {'type': feature.dtype, 'shape': list(feature.shape)}
+        if feature.is_numeric:
+            facts['names'] = feature.element_names
+        elif feature.is_depth:
+            facts['unusable'] = 'a depth image, not a picture'
+        elif feature.dtype == 'video':
+            clips = [episode.clips.get(key) for episode in folder.episodes]
+            facts['episodes_without_video'] = sum(not (c and c.path.is_file()) for c in clips)
+    return {
+        'kind': 'lerobot',
+        'version': folder.info.codebase_version,
+        'robot': folder.info.robot_type,
+        'episodes': len(folder.episodes),
+        'frames': sum(episode.length for episode in folder.episodes),
+        'rate_hz': folder.info.fps,
+        'features': features,
+    }
 
 
 def _describe_bag(path: Path) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from srl_common.fields import own_stamp_s
 from srl_data.sources.bag_files import is_storage
 from srl_data.sources.bags import Bag
 from srl_data.sources.base import Logged, Recording, StampedImage
+from srl_data.sources.lerobot.folder import is_lerobot
 from srl_data.sources.videos import Video
 
 IMAGE_KINDS = ('Image', 'CompressedImage', 'CompressedVideo', 'FFMPEGPacket')
@@ -127,6 +128,11 @@ def open_recording(
     path: Path, topic: str | None = None, rate_hz: float | None = None
 ) -> Iterator[Recording]:
     """`rate_hz` is the rate at which a video was filmed, where its file omits or misstates it."""
+    if is_lerobot(path):
+        raise SrlError(
+            f'{path} is a LeRobot dataset, not one recording: name one of its videos, '
+            'or make a dataset of it with srl import'
+        )
     if not is_bag(path):
         if topic:
             raise SrlError(f'{path} is a video, with no topics: leave out --topic {topic}')

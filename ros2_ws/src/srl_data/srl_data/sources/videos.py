@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,7 @@ _CAPTURE_RATE_TAG = 'com.android.capture.fps'
 _SAME_RATE = 1.5
 # Phones play slow motion no slower than the first rate, and film in real time up to the second.
 _MIN_PLAYBACK_HZ, _MAX_ORDINARY_HZ = 23, 61
+_SEEK_MARGIN_S = 0.5
 
 logger = logging.getLogger(__name__)
 
@@ -66,11 +67,20 @@ class Video(Recording):
             first_s = time_s if first_s is None else first_s
             yield (time_s - first_s) * scale, frame
 
+    def frames_from(self, start_s: float) -> Generator[tuple[float, Any], None, None]:
+        """The images from one of `played_s` on, each with the time at which it plays."""
+        from srl_common.video_frames import FrameConverter
+
+        converter = FrameConverter()
+        for _, played_s, frame in self._frames(start_s):
+            if played_s >= start_s:
+                yield played_s, converter.image(frame)
+
     def packet_stamps_s(self) -> np.ndarray:
         """The stamps of the stored frames, without decoding any."""
         if rate_hz := self._even_rate_hz:
-            return np.arange(len(self._played_s)) / rate_hz
-        return (self._played_s - self._played_s[:1]) * self._real_s_per_played_s
+            return np.arange(len(self.played_s)) / rate_hz
+        return (self.played_s - self.played_s[:1]) * self._real_s_per_played_s
 
     @cached_property
     def _even_rate_hz(self) -> float | None:
@@ -84,7 +94,7 @@ class Video(Recording):
             if stated_hz := stream.codec_context.framerate:
                 return float(stated_hz)
             # A single picture is at time zero, whatever the rate.
-            if len(self._played_s) == 1:
+            if len(self.played_s) == 1:
                 return 1.0
             raise UnknownRate(
                 f'{self.path} is a raw {stream.codec_context.name} stream that states no frame '
@@ -97,7 +107,7 @@ class Video(Recording):
         capture_hz = 0.0
         with self._open() as stream, suppress(ValueError):
             capture_hz = float(stream.container.metadata.get(_CAPTURE_RATE_TAG, 0))
-        if not 0 < capture_hz < math.inf or not (played_hz := usual_rate_hz(self._played_s)):
+        if not 0 < capture_hz < math.inf or not (played_hz := usual_rate_hz(self.played_s)):
             return 1.0
         scale = played_hz / capture_hz
         # In dim light a camera falls short of its rate, and its times are true.
@@ -113,7 +123,7 @@ class Video(Recording):
         return scale
 
     @cached_property
-    def _played_s(self) -> np.ndarray:
+    def played_s(self) -> np.ndarray:
         """When the stored frames play, in order."""
         times_s: list[float] = []
         for packet in self._packets():
@@ -121,14 +131,14 @@ class Video(Recording):
                 times_s.append(_played_at_s(packet.pts, packet.stream, *times_s[-1:]))
         return np.sort(times_s)
 
-    def _frames(self) -> Iterator[tuple[int, float, Any]]:
+    def _frames(self, start_s: float = 0.0) -> Iterator[tuple[int, float, Any]]:
         """Each whole frame, with its number and the time at which it plays."""
         import av
 
         from srl_common.video_frames import DisplayTimes
 
         times, number, played_s = DisplayTimes(), 0, 0.0
-        for packet in self._packets():
+        for packet in self._packets(start_s):
             times.add(packet)
             decoder = packet.stream.codec_context
             try:
@@ -145,13 +155,18 @@ class Video(Recording):
                     yield number, played_s, frame
                 number += 1
 
-    def _packets(self) -> Iterator[Any]:
+    def _packets(self, start_s: float = 0.0) -> Iterator[Any]:
+        """From a keyframe before `start_s`."""
         import av
 
         count = 0
         with self._open() as stream:
             if loss := missing_end(self.path, stream.container.format.name):
                 self._report_loss(loss)
+            # FFmpeg seeks by the times of decoding, which reordered frames put ahead of playing.
+            seek_s = start_s - _SEEK_MARGIN_S
+            if seek_s > 0:
+                stream.container.seek(int(seek_s / stream.time_base), stream=stream)
             try:
                 for packet in stream.container.demux(stream):
                     count += packet.size > 0
@@ -160,7 +175,7 @@ class Video(Recording):
                 if not count:
                     raise
                 self._report_loss(f'is cut short: all after frame {count} is lost')
-            if count < stream.frames:
+            if seek_s <= 0 and count < stream.frames:
                 self._report_loss(f'holds {count} of its {stream.frames} frames')
 
     @contextmanager

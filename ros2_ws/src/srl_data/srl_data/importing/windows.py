@@ -1,0 +1,50 @@
+"""The window of an import. What the user didn't set is as in the dataset that it joins."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from srl_common.task import CAMERA, Camera, Sensor, Window
+from srl_data.importing.settings import ImportSettings
+
+
+class View(NamedTuple):
+    """A camera as its source has it. `size` is width and height."""
+
+    name: str
+    size: tuple[int, int]
+    bits: int = 16
+
+
+def make_window(
+    settings: ImportSettings, views: Sequence[View], sensors: Sequence[Sensor], held: Window | None
+) -> Window:
+    """`held` is the window of the dataset to be joined."""
+    views = views if len(views) > 1 else [views[0]._replace(name=CAMERA)]
+    held_cameras = {camera.name: camera for camera in held.cameras} if held else {}
+    values: dict[str, Any] = {
+        key: getattr(settings if settings.given([key]) or not held else held, key)
+        for key in ('frames', 'gap_s')
+    }
+    values['cameras'] = [_camera(settings, view, held_cameras.get(view.name)) for view in views]
+    return Window.parse(values | {'sensors': sensors}, 'window')
+
+
+def shared_bits(own: int, others: int) -> int:
+    """A dim recording takes the scale of brighter ones.
+
+    But 16 is also what 8-bit cameras are given, and at that scale a 12-bit one would be black.
+    """
+    return own if others == 16 and own <= 12 else max(own, others)
+
+
+def _camera(settings: ImportSettings, view: View, held: Camera | None) -> Camera:
+    name, size, bits = view
+    asked = Camera.of_source(*size, settings.size, settings.crop, name=name, bits=bits)
+    if held is None:
+        return asked
+    changes: dict[str, Any] = {'bits': shared_bits(bits, held.bits)}
+    if settings.crop:
+        changes['crop'] = asked.crop
+    if settings.given(['size']) and settings.size != min(held.width_px, held.height_px):
+        changes |= {'width_px': asked.width_px, 'height_px': asked.height_px}
+    return held.replace(**changes)
