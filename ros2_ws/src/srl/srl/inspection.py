@@ -1,4 +1,4 @@
-"""What a bag, video, dataset or model holds. Each kind imports only what it needs."""
+"""What a recording, dataset or model holds. Each kind imports only what it needs."""
 
 from pathlib import Path
 from typing import Any

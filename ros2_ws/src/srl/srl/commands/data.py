@@ -105,10 +105,10 @@ def import_(
 
 @app.command()
 def inspect(
-    path: Annotated[Path, Argument(help='A bag, video, dataset or model, or "default".')],
+    path: Annotated[Path, Argument(help='A recording, dataset or model, or "default".')],
     as_json: options.Json = False,
 ) -> None:
-    """What a bag, video, dataset or model holds."""
+    """What a bag, video, folder of pictures, LeRobot dataset, dataset or model holds."""
     from srl.inspection import describe
 
     show(describe(path), as_json)

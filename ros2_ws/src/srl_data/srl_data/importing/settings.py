@@ -74,7 +74,7 @@ class ImportSettings(Config):
         (), 'All but these episodes.', 'RANGES'
     )
     rate_hz: float | None = Field(
-        None, description='The rate at which a video was filmed, if its file omits or misstates it.'
+        None, description='The rate of a video or of pictures, if their files omit or misstate it.'
     )
     clock_offset_s: float | None = Field(
         None,

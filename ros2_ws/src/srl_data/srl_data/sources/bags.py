@@ -1,7 +1,6 @@
 """ROS 1 and ROS 2 bags as topics and messages, with no ROS installed."""
 
 import logging
-import re
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -14,6 +13,7 @@ import yaml
 
 from srl_common.errors import SrlError
 from srl_data.sources.bag_files import SUFFIXES, Storage, open_storage
+from srl_data.sources.picture_names import natural_key
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +38,10 @@ class Bag:
             path = path.parent
         files = storage_files(path) if path.is_dir() else [path]
         if not files:
-            raise SrlError(f'{path} holds no .mcap, .db3 or .bag file: name a bag or a video')
+            raise SrlError(
+                f'{path} holds no .mcap, .db3 or .bag file, and no picture: '
+                'name a bag, a video or a folder of pictures'
+            )
         self._scratch = tempfile.TemporaryDirectory(prefix='srl-bag-')
         self._storages: list[Storage] = []
         faults = []
@@ -137,7 +140,7 @@ def storage_files(folder: Path) -> list[Path]:
     files = [path for path in files if path.with_suffix('') not in files]
 
     def order(path: Path) -> tuple[int, str]:
-        return len(path.parts), re.sub(r'\d+', lambda digits: digits[0].zfill(20), str(path))
+        return len(path.parts), natural_key(str(path))
 
     return sorted(files, key=order)
 

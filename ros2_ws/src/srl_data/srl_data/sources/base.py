@@ -1,6 +1,7 @@
-"""What bags and videos have in common: a series of stamped frames."""
+"""What all recordings have in common: a series of stamped frames."""
 
 import logging
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -19,6 +20,16 @@ SENSOR_BITS = (8, 10, 12, 14, 16)
 BITS_FIRST_FRAMES, BITS_STRIDE = 300, 10
 
 logger = logging.getLogger(__name__)
+
+
+class UnknownRate(SrlError):
+    """A recording that doesn't say when its frames were taken."""
+
+
+def checked_rate(rate_hz: float | None) -> float | None:
+    if rate_hz is not None and not 0 < rate_hz < math.inf:
+        raise SrlError(f'--rate-hz must be a number above 0, not {rate_hz}')
+    return rate_hz
 
 
 class StampedImage(NamedTuple):
@@ -48,6 +59,7 @@ class Recording(ABC):
     """The frames of one camera."""
 
     topic = 'video'
+    kind = 'a video'
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -65,12 +77,12 @@ class Recording(ABC):
     @property
     def bag(self) -> Bag:
         raise SrlError(
-            f'{self.path} is a video, with no topics: give --labels or --values a CSV, and '
+            f'{self.path} is {self.kind}, with no topics: give --labels or --values a CSV, and '
             'leave out the options that name a topic'
         )
 
     def other_camera(self, topic: str) -> 'Recording':
-        raise SrlError(f'{self.path} is a video, with no topics: leave out --topic')
+        raise SrlError(f'{self.path} is {self.kind}, with no topics: leave out --topic')
 
     def find_field(self, text: str) -> TopicField:
         """`TOPIC.FIELD`, with the topic as the bag spells it."""

@@ -1,26 +1,34 @@
 """What a recording or a LeRobot dataset holds, for `srl inspect`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from srl_common import images
 from srl_data.sources.bags import Bag
+from srl_data.sources.base import UnknownRate
 from srl_data.sources.lerobot.folder import LeRobotFolder, is_lerobot
+from srl_data.sources.pictures import PictureFolder, read_picture
 from srl_data.sources.recordings import IMAGE_KINDS, BagRecording, is_bag
 from srl_data.sources.stamps import log_lags_s
-from srl_data.sources.videos import UnknownRate, Video, usual_rate_hz
+from srl_data.sources.videos import Video, usual_rate_hz
 
 
 def describe_source(path: Path) -> dict[str, Any]:
     if is_lerobot(path):
         return _describe_lerobot(LeRobotFolder(path))
-    return _describe_bag(path) if is_bag(path) else _describe_video(path)
+    if is_bag(path):
+        return _describe_bag(path)
+    return _describe_pictures(PictureFolder(path)) if path.is_dir() else _describe_video(path)
 
 
 def _describe_lerobot(folder: LeRobotFolder) -> dict[str, Any]:
     features: dict[str, dict[str, Any]] = {}
     for key, feature in folder.features.items():
-        features[key] = facts = {'type': feature.dtype, 'shape': list(feature.shape)}
+        facts: dict[str, Any] = {'type': feature.dtype, 'shape': list(feature.shape)}
+        features[key] = facts
         if feature.is_numeric:
             facts['names'] = feature.element_names
         elif feature.is_depth:
@@ -66,6 +74,22 @@ def _describe_camera(bag: Bag, topic: str, message: Any) -> dict[str, Any]:
     except (images.BrokenFrame, images.UnusableCamera) as error:
         return facts | {'unusable': str(error)}
     return facts | {'width': width, 'height': height}
+
+
+def _describe_pictures(folder: PictureFolder) -> dict[str, Any]:
+    facts: dict[str, Any] = {'kind': 'pictures', 'frames': len(folder.files)}
+    for file in folder.files:
+        with suppress(images.BrokenFrame):
+            height, width = images.decode(read_picture(file)).shape[:2]
+            facts |= {'width': width, 'height': height}
+            break
+    else:
+        facts['unusable'] = 'no picture can be decoded'
+    try:
+        stamps_s = folder.stamps_s
+    except UnknownRate as error:
+        return facts | {'duration_s': None, 'rate_hz': None, 'note': str(error)}
+    return facts | {'duration_s': float(np.ptp(stamps_s)), 'rate_hz': usual_rate_hz(stamps_s)}
 
 
 def _describe_video(path: Path) -> dict[str, Any]:

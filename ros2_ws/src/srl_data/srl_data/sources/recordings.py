@@ -1,4 +1,4 @@
-"""The frames of a recording, be it a bag or a video."""
+"""The frames of a recording, be it a bag, a video or a folder of pictures."""
 
 import heapq
 import logging
@@ -15,10 +15,12 @@ import numpy as np
 from srl_common import images
 from srl_common.errors import SrlError
 from srl_common.fields import own_stamp_s
+from srl_data.dataset.store import MANIFEST
 from srl_data.sources.bag_files import is_storage
-from srl_data.sources.bags import Bag
+from srl_data.sources.bags import Bag, storage_files
 from srl_data.sources.base import Logged, Recording, StampedImage
 from srl_data.sources.lerobot.folder import is_lerobot
+from srl_data.sources.pictures import PictureFolder, picture_files
 from srl_data.sources.videos import Video
 
 IMAGE_KINDS = ('Image', 'CompressedImage', 'CompressedVideo', 'FFMPEGPacket')
@@ -117,28 +119,39 @@ class BagRecording(Recording):
         return None
 
 
+def is_pictures(path: Path) -> bool:
+    return path.is_dir() and bool(picture_files(path)) and not storage_files(path)
+
+
 def is_bag(path: Path) -> bool:
     if not path.exists():
         raise SrlError(f'{path} does not exist')
-    return path.is_dir() or path.name == 'metadata.yaml' or is_storage(path)
+    if path.is_dir():
+        return not is_pictures(path)
+    return path.name == 'metadata.yaml' or is_storage(path)
 
 
 @contextmanager
 def open_recording(
     path: Path, topic: str | None = None, rate_hz: float | None = None
 ) -> Iterator[Recording]:
-    """`rate_hz` is the rate at which a video was filmed, where its file omits or misstates it."""
+    """`rate_hz` is the rate of a video or of pictures, where their files omit or misstate it."""
     if is_lerobot(path):
         raise SrlError(
             f'{path} is a LeRobot dataset, not one recording: name one of its videos, '
             'or make a dataset of it with srl import'
         )
+    if (path / MANIFEST).is_file():
+        raise SrlError(f'{path} is a dataset: name a bag, a video or a folder of pictures')
     if not is_bag(path):
+        recording = (PictureFolder if path.is_dir() else Video)(path, rate_hz)
         if topic:
-            raise SrlError(f'{path} is a video, with no topics: leave out --topic {topic}')
-        yield Video(path, rate_hz)
+            raise SrlError(f'{path} is {recording.kind}, with no topics: leave out --topic {topic}')
+        yield recording
     elif rate_hz is not None:
-        raise SrlError(f'{path} is a bag, whose frames have stamps: --rate-hz is for videos')
+        raise SrlError(
+            f'{path} is a bag, whose frames have stamps: --rate-hz is for videos and pictures'
+        )
     else:
         with Bag(path) as bag:
             yield BagRecording(bag, topic)
@@ -147,9 +160,9 @@ def open_recording(
 def read_frames(
     source: str | os.PathLike[str], topic: str | None = None, rate_hz: float | None = None
 ) -> Iterator[tuple[float, np.ndarray]]:
-    """The `(stamp_s, rgb)` pairs of a bag or video, at the source's size.
+    """The `(stamp_s, rgb)` pairs of a bag, video or folder of pictures, at the source's size.
 
-    `rate_hz` is the rate at which a video was filmed, where its file omits or misstates it.
+    `rate_hz` is the rate of a video or of pictures, where their files omit or misstate it.
     """
     with open_recording(Path(source), topic, rate_hz) as recording:
         for stamp_s, rgb in recording.frames():

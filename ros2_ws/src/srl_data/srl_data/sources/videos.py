@@ -12,7 +12,7 @@ import numpy as np
 
 from srl_common import images
 from srl_common.errors import SrlError
-from srl_data.sources.base import Recording, StampedImage
+from srl_data.sources.base import Recording, StampedImage, UnknownRate, checked_rate
 from srl_data.sources.video_ends import missing_end
 
 # A playlist that poses as a video must not make FFmpeg open other files or addresses.
@@ -27,10 +27,6 @@ _SEEK_MARGIN_S = 0.5
 logger = logging.getLogger(__name__)
 
 
-class UnknownRate(SrlError):
-    """A video that doesn't say when its frames were taken."""
-
-
 class Video(Recording):
     """Stamps are the frames' own, counted from the first, so a varying rate reads right.
 
@@ -39,9 +35,7 @@ class Video(Recording):
 
     def __init__(self, path: Path, rate_hz: float | None = None) -> None:
         super().__init__(path)
-        if rate_hz is not None and not 0 < rate_hz < math.inf:
-            raise SrlError(f'--rate-hz must be a number above 0, not {rate_hz}')
-        self._given_rate_hz = rate_hz
+        self._given_rate_hz = checked_rate(rate_hz)
 
     def undecoded_frames(self) -> Iterator[StampedImage]:
         from srl_common.video_frames import FrameConverter
