@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from srl import Dataset, Episode, SrlError
+from support import cli
 from support.recordings import shade
 
 
@@ -88,3 +89,12 @@ def test_cameras_of_any_shape_and_sensors_read_back_by_name(tmp_path):
         np.testing.assert_array_equal(each.sensors['grip'][:, 0], stamps_s)
     with pytest.raises(SrlError, match='the camera side is missing'):
         Dataset.from_episodes([given, Episode(stamps_s, {'top': frames}, targets)], tmp_path / 'x')
+
+
+def test_datasets_of_one_view_at_two_resolutions_are_combined(tmp_path):
+    for name, size in (('small', (48, 64)), ('large', (96, 128)), ('wide', (48, 96))):
+        given = ([0], [shade(1, size)], [[1, 2]])
+        Dataset.from_episodes([given] * 5, tmp_path / name, size_px=(64, 48))
+    command = ('import', '-o', tmp_path / 'both', tmp_path / 'small')
+    assert 'squeezed from 2.00:1' in cli.refusal(*command, tmp_path / 'wide')
+    assert cli.figures(*command, tmp_path / 'large')['episodes'] == 10

@@ -69,6 +69,16 @@ class Camera(Config):
     def shape(self) -> tuple[int, int, int]:
         return self.height_px, self.width_px, 3
 
+    @property
+    def view(self) -> str:
+        """What a frame shows. It is the same for camera modes that differ only in resolution."""
+        crop = self.crop
+        if crop and (crop.width, crop.height) != (crop.source_width, crop.source_height):
+            return '{x},{y},{width},{height} of {source_width}×{source_height}'.format(**dict(crop))
+        if crop and abs(crop.width / crop.height * self.height_px - self.width_px) > 1:
+            return f'all, squeezed from {crop.width / crop.height:.2f}:1'
+        return 'all'
+
 
 class Sensor(Config):
     """A stream of numbers, such as joint positions. One from a bag has its `message_type`."""
@@ -175,8 +185,9 @@ class Task(Config):
     def _settings(self) -> dict[str, Any]:
         settings = self.model_dump()
         settings |= settings.pop('window') | settings.pop('target')
-        for camera in settings['cameras']:
-            settings |= {f"{camera['name']}'s {key}": value for key, value in camera.items()}
+        for camera in self.window.cameras:
+            own = camera.model_dump() | {'crop': camera.view}
+            settings |= {f"{camera.name}'s {key}": value for key, value in own.items()}
         return settings | {'cameras': [camera.name for camera in self.window.cameras]}
 
 

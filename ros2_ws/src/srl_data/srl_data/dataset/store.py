@@ -117,12 +117,13 @@ class DatasetWriter:
             self._manifest = Manifest(task=task)
         held = {source.key: source for source in self._manifest.sources}
         new = [source for source in sources if source.key not in held]
-        changed = self._manifest.task != task or any(
+        differences = self._manifest.task.differences(task)
+        changed = bool(differences) or any(
             held[source.key].recipe != source.recipe for source in sources if source.key in held
         )
         changed |= any(share_frames(source.key, key) for source in new for key in held)
         if append and changed:
-            cause = self._manifest.task.differences(task) or 'it holds these episodes already'
+            cause = differences or 'it holds these episodes already'
             raise SrlError(
                 f'cannot append to {folder} ({cause}): use its settings, and new episodes'
             )
