@@ -1,4 +1,4 @@
-"""The default search on real robots' cameras, beside each of its trunks alone.
+"""The default search on real robots' cameras.
 
 Usage: footage.py [SET...]. SRL_FOOTAGE names the folder that holds g1, droid and donkey.
 """
@@ -30,6 +30,14 @@ def stored(name, train, test, **settings):
     return paths
 
 
+def g1():
+    paths = FOLDER / 'g1-train', FOLDER / 'g1-test'
+    target = ('--target', 'observation.state[7:14]', '--unit', 'rad')
+    for path, episodes in zip(paths, ('--skip-episodes', '--episodes'), strict=True):
+        command('import', FOOTAGE / 'g1', *target, episodes, '::5', '-o', path)
+    return paths
+
+
 def droid():
     def episode(number):
         folder = FOOTAGE / 'droid'
@@ -53,7 +61,7 @@ def donkey():
 
 
 COLUMNS = ('R²', 'with an estimate', 'search (s)', 'a frame (ms)')
-SETS = {'droid': droid, 'donkey': donkey}
+SETS = {'g1': g1, 'droid': droid, 'donkey': donkey}
 
 
 def row(name):

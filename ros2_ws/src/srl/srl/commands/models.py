@@ -81,7 +81,7 @@ def reproduce(
 @app.command()
 def predict(
     model: options.ModelArgument,
-    source: Annotated[Path, Argument(help='A bag or a video.')],
+    source: Annotated[Path, Argument(help='A bag, a video or a folder of pictures.')],
     out: options.Out,
     topic: Annotated[
         list[str] | None,
@@ -100,7 +100,7 @@ def predict(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write the state and the prediction for each frame of a bag or video, as CSV."""
+    """Write the state and the prediction for each frame of a recording, as CSV."""
     from srl_data.sources.model_inputs import StreamChoice
     from srl_encoder.encoder import Encoder
     from srl_training.prediction import predict_to_csv

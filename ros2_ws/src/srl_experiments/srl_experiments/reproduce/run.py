@@ -12,8 +12,8 @@ from srl_experiments.reproduce import claims
 from srl_experiments.reproduce.experiments import HARDEST, Experiments
 from srl_experiments.reproduce.lab import QUICK, TOLERANCE, Lab, Plan
 from srl_sim.scene import REFERENCE_SCENES
+from srl_training import plots
 from srl_training.evaluation import evaluate
-from srl_training.report import plots
 from srl_training.report.model_report import MAX_WINDOWS, model_sections, probe_section
 from srl_training.report.page import HTML, JSON, Section, write_report
 from srl_training.search.results import OWNED as MODEL_FILES

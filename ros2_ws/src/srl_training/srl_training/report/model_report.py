@@ -8,8 +8,8 @@ import numpy as np
 
 from srl_data.dataset.dataset import Dataset
 from srl_encoder.encoder import Encoder
+from srl_training import plots
 from srl_training.evaluation import Evaluation, evaluate, moments
-from srl_training.report import plots
 from srl_training.report.page import Section, write_report
 from srl_training.search.results import SearchResult
 

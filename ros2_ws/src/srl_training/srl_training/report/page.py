@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from srl_common.files import atomic_write, write_json
-from srl_training.report.plots import Plot
+from srl_training.plots import Plot
 
 HTML, JSON = 'report.html', 'report.json'
 

@@ -136,7 +136,7 @@ class SearchResult(Stored):
 
     def plot(self) -> Any:
         """Error against width, with the bisection's path, as a Matplotlib figure."""
-        from srl_training.report.plots import bisection_paths
+        from srl_training.plots import bisection_paths
 
         return bisection_paths({self.trunk: self})
 

@@ -1,4 +1,4 @@
-"""The plots of a report. Each takes plain arrays."""
+"""The plots of a result and of a report. Each takes plain arrays."""
 
 import io
 from collections.abc import Mapping, Sequence
