@@ -78,12 +78,26 @@ def test_the_default_rule_finds_the_rank_however_good_the_fit(noise, rank):
     targets = TARGETS * np.array([1, 0.5, 0.2, 0]) * (np.arange(4) < rank)
     turn = np.linalg.qr(TARGETS[:4])[0]
     predicted = targets * (1 - noise**2) + noise * targets.std(axis=0) * TARGETS[::-1] / 2
-    # A trace of a further direction, which a very good fit also learns.
-    targets[:, 3] = predicted[:, 3] = 0.01 * TARGETS[:, 3]
+    # Traces of further directions, which a very good fit also learns.
+    targets[:, rank:] = predicted[:, rank:] = 0.01 * TARGETS[:, rank:]
     labels = LabelSpread.of(targets @ turn)
     fits = [scores(predicted * (np.arange(4) < w) @ turn, targets @ turn, labels) for w in range(5)]
     passing = [w for w, fit in enumerate(fits) if judge(Rule(), fit, fits[-1]).passed]
     assert passing[0] == labels.rank == rank
+
+
+def test_a_tiny_quantity_counts_where_the_numbers_are_exact_mixes():
+    mix = np.linalg.qr(RNG.normal(size=(30, 4)))[0].T * [[1], [0.5], [0.3], [0.03]]
+    labels = LabelSpread.of(TARGETS @ mix)
+    widest, narrow = (scores(TARGETS * [1, 1, 1, n] @ mix, TARGETS @ mix, labels) for n in (1, 0))
+    assert labels.rank == 4
+    assert not judge(Rule(), narrow, widest).passed
+    assert conclude(Rule(), narrow, narrow).outcome == 'weak'
+
+
+def test_a_few_wild_misses_do_not_cost_a_dimension():
+    seam = TARGETS * np.where(np.arange(2000) < 5, -1, 1)[:, None]
+    assert judge(Rule(), scores(seam), scores(TARGETS)).passed
 
 
 def test_a_small_number_that_the_widest_learns_must_not_be_lost():

@@ -7,6 +7,8 @@ import numpy as np
 
 # A share of the target's variance that is not worth a number of the state.
 NEGLIGIBLE_SHARE = 0.0025
+# With no direction between these two shares, the small ones are only rounding.
+MIN_EXACT_SHARE, ROUNDING_SHARE = 1e-4, 1e-10
 # A label is wild if it is among so few, and so many times the range of all the rest away.
 MAX_WILD_SHARE, MIN_WILD_COUNT, WILD_RANGES = 0.02, 2, 20
 # A number is idle if it only jitters, by under this share of the largest number's spread.
@@ -43,8 +45,15 @@ class LabelSpread:
 
     @property
     def rank(self) -> int:
-        """How many directions hold all but a negligible share of the variance."""
-        return int((1 - self.shares.cumsum() > NEGLIGIBLE_SHARE).sum()) + 1
+        """The exact one, or else how many directions hold all but a negligible share."""
+        return self.exact_rank or int((1 - self.shares.cumsum() > NEGLIGIBLE_SHARE).sum()) + 1
+
+    @property
+    def exact_rank(self) -> int:
+        """If the numbers are mixes of fewer quantities and nothing else, how many; else 0."""
+        shares = self.shares[: np.count_nonzero(self.variance)]
+        count = np.count_nonzero(shares > MIN_EXACT_SHARE)
+        return int(count) if count < len(shares) and shares[count] < ROUNDING_SHARE else 0
 
 
 def wild_labels(targets: np.ndarray) -> np.ndarray:

@@ -16,6 +16,9 @@ Failure = Literal['nothing learned', 'no width passes', 'training failed']
 
 # With no tolerance, a width may explain this much less of any one number than the widest does.
 MAX_LOSS_OF_A_NUMBER = 0.05
+# The same for a quantity that the numbers are exact mixes of, which may be tiny beside the others.
+MAX_LOSS_OF_A_QUANTITY = 0.25
+USUAL_SHARE = 0.99
 # The R² from which a number counts as learned, and under which nothing of it is.
 LEARNED_R2, UNLEARNED_R2 = 0.5, 0.1
 # A direction of the target that holds this share of its variance counts like a number of it.
@@ -105,12 +108,13 @@ def conclude(rule: Rule, test: Scores, validation: Scores) -> Conclusion:
         reason = 'some numbers are not learned, so the dimension is only that of the rest'
         return Conclusion('weak', reason, tuple(np.flatnonzero(unlearned & ~resting).tolist()))
     main = labels.shares >= MAIN_DIRECTION_SHARE
+    main[: labels.exact_rank] = True
     axes, variances = labels.axes[:, main], labels.shares[main] * labels.variance.sum()
     along, still = _explained(misses @ axes, targets @ axes, variances)
     if (share := labels.shares[main][(along < LEARNED_R2) & ~still].sum()) > 0:
         return Conclusion(
             'weak',
-            f'a mix of the numbers that holds {share:.0%} of their variance is not learned, so '
+            f'a mix of the numbers that holds {share:.1%} of their variance is not learned, so '
             'the dimension is only that of the rest',
         )
     if unlearned.any():
@@ -159,19 +163,26 @@ def _beats_constant(fit: Scores) -> bool:
 
 def _explains_as_much(fit: Scores, widest: Scores) -> bool:
     """The loss is a share of the target's variance, so the bar is the same for any fit."""
-    variance = fit.labels.variance
-    ours, theirs = fit.misses * (variance > 0), widest.misses * (variance > 0)
-
-    def losses(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-        """By column. Where the widest model has learned nothing either, it leads only by chance."""
-        ours, theirs = (ours**2).mean(axis=0), (theirs**2).mean(axis=0)
-        return np.where(theirs < (1 - UNLEARNED_R2) * ours, ours - theirs, 0)
-
+    labels, counted = fit.labels, fit.labels.variance > 0
     # While a fit is still training, it may be judged on the first windows alone.
-    difference = (ours - theirs[: len(ours)])[:: len(ours) // MAX_AXES_LABELS + 1]
+    ours, theirs = fit.misses * counted, widest.misses[: len(fit.misses)] * counted
+    if (_losses(ours, theirs) > MAX_LOSS_OF_A_NUMBER * labels.variance).any():
+        return False
+    # A few wild misses, as where a state has a seam, would outweigh all other windows.
+    usual = np.argsort((ours**2 - theirs**2).sum(axis=1))[: math.ceil(USUAL_SHARE * len(ours))]
+    ours, theirs, variance = ours[usual], theirs[usual], labels.variance.sum()
+    exact, shares = labels.axes[:, : labels.exact_rank], labels.shares[: labels.exact_rank]
+    if (_losses(ours @ exact, theirs @ exact) > MAX_LOSS_OF_A_QUANTITY * shares * variance).any():
+        return False
+    difference = (ours - theirs)[:: len(ours) // MAX_AXES_LABELS + 1]
     axes = np.linalg.svd(difference, full_matrices=False)[2].T
-    overall = losses(ours @ axes, theirs @ axes).sum() <= NEGLIGIBLE_SHARE * variance.sum()
-    return bool(overall and (losses(ours, theirs) <= MAX_LOSS_OF_A_NUMBER * variance).all())
+    return bool(_losses(ours @ axes, theirs @ axes).sum() <= NEGLIGIBLE_SHARE * variance)
+
+
+def _losses(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """In squared misses, by column. Where `theirs` are hardly smaller, they lead by chance."""
+    ours, theirs = (ours**2).mean(axis=0), (theirs**2).mean(axis=0)
+    return np.where(theirs < (1 - UNLEARNED_R2) * ours, ours - theirs, 0)
 
 
 def _explained(
