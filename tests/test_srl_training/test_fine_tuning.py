@@ -47,3 +47,9 @@ def test_trained_episodes_are_known_by_their_content_not_their_place_or_seed(
     )
     seen = trained_frames(encoder.model, shuffled)[shuffled.starts[:-1]]
     assert seen.tolist() == [number < 325 for number in range(500)][::-10]
+
+
+def test_one_id_that_matches_by_chance_does_not_make_an_episode_trained_on(throws, searched):
+    dataset, model = srl.Dataset(throws.path), srl.Encoder.load(searched.model).model
+    dataset.frame_ids[-1] = dataset.frame_ids[0]
+    assert trained_frames(model, dataset)[[0, -1]].tolist() == [True, False]

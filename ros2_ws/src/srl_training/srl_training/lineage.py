@@ -24,5 +24,10 @@ def trained_frames(model: ModelFolder, dataset: Dataset) -> np.ndarray:
     # Format 1 held out every fifth episode, which can be found again only in the same order.
     if all(key == known for key, known in zip(keys, unlisted, strict=False)):
         seen[4::5] = False
-    listed = listed_frames(model)
-    return seen[dataset.episode] | (len(listed) > 0 and np.isin(dataset.frame_ids, listed))
+    listed, episode = listed_frames(model), dataset.episode
+    if not len(listed):
+        return seen[episode]
+    hits = np.isin(dataset.frame_ids, listed)
+    # Among many ids, one in a long episode may match by chance. Training takes runs of frames.
+    certain = np.bincount(episode, hits) >= np.minimum(np.diff(dataset.starts), 2)
+    return seen[episode] | (hits & certain[episode])
