@@ -20,6 +20,13 @@ settings.register_profile(
 settings.load_profile('quick')
 
 
+def pytest_collection_modifyitems(items):
+    """Whatever renders a dataset, trains or starts nodes is left out of the quick tier."""
+    for item in items:
+        if {'throws', 'gauges', 'ros'} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope='session')
 def samples():
     folder = Path(os.environ.get('SRL_SAMPLES', Path(__file__).parents[2] / 'shared' / 'samples'))

@@ -56,6 +56,7 @@ def test_the_list_of_commands_needs_no_heavy_library():
     assert not {'pydantic', 'numpy'} & set(imports)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ('arguments', 'named'),
     [

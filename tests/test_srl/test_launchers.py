@@ -74,6 +74,7 @@ def test_suspending_the_launcher_stops_the_robot(launch, ros, how):
     assert "can't be suspended" in failure_of(process)
 
 
+@pytest.mark.slow
 def test_the_node_gets_the_file_and_the_arguments(launch, ros, tmp_path):
     path = tmp_path / 'robot.yaml'
     path.write_text(
@@ -86,6 +87,7 @@ def test_the_node_gets_the_file_and_the_arguments(launch, ros, tmp_path):
     interrupt(process)
 
 
+@pytest.mark.slow
 def test_a_misspelt_section_or_argument_starts_no_node(launch, tmp_path):
     path = tmp_path / 'robot.yaml'
     path.write_text('srl_catcher: {ros__parameters: {dry_run: true}}')
@@ -94,6 +96,7 @@ def test_a_misspelt_section_or_argument_starts_no_node(launch, tmp_path):
     assert 'dryrun: unknown' in failure_of(launch(*arguments, 'dryrun:=true'))
 
 
+@pytest.mark.slow
 def test_a_node_that_fails_fails_the_launch(launch, tmp_path):
     (tmp_path / 'file').touch()
     process = launch('catch_sim', 'lockstep:=true', f'record:={tmp_path / "file" / "bag"}')

@@ -107,6 +107,7 @@ def test_whatever_the_estimates_the_robot_stays_inside_the_fence(
             assert max(abs(point.real), abs(point.imag)) <= 1.001
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(drives, points, yaws, estimates, points, imperfect)
 def test_an_imperfect_base_raises_no_alarm_and_arrives(drive, start, yaw, estimates, last, flaws):

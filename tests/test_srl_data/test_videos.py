@@ -151,6 +151,7 @@ def pq(nits):
     return ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(('transfer', 'curve'), [(18, hlg), (16, pq)])
 def test_hdr_is_read_in_ordinary_colours(tmp_path, transfer, curve):
     # BT.2087's change of primaries, and BT.2408's white of 203 nits.

@@ -87,6 +87,7 @@ def test_a_frame_that_is_not_8_bit_rgb_is_refused(rgb):
         Encoder.load().push(rgb, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('kind', non_flights.PATHS)
 def test_a_ball_that_is_not_in_flight_gives_hardly_any_estimate(kind):
     assert non_flights.share_with_estimate('default', load_scene('objects'), kind, 50, 1) <= 0.01

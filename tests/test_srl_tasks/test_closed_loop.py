@@ -5,6 +5,7 @@ from srl_sim.scene import REFERENCE_SCENES, load_scene
 from srl_tasks.catching.closed_loop import catch, run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('scene', REFERENCE_SCENES)
 def test_the_shipped_model_catches_in_every_scene(scene):
     result = run(load_scene(scene), 'default', 'model', seed=21, first_throw=0, throws=6)
@@ -13,6 +14,7 @@ def test_the_shipped_model_catches_in_every_scene(scene):
     assert result.stray_estimates < 0.03 * result.estimates
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_the_loop_and_the_baselines_bracket_it():
     first, second = (catch(load_scene('empty'), 'default', 4, 5, baselines=True) for _ in range(2))
     assert first == second
@@ -20,6 +22,7 @@ def test_a_seed_repeats_the_loop_and_the_baselines_bracket_it():
     assert first['interval_95'] == pytest.approx([0.51, 1], abs=0.01)
 
 
+@pytest.mark.slow
 def test_nothing_is_predicted_for_the_blue_ball_alone():
     scene = load_scene('distractor')
     scene = scene.replace(ball=scene.ball.replace(visible=False))

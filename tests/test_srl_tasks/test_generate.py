@@ -90,6 +90,7 @@ def test_the_other_targets_are_what_the_simulated_ball_does(tmp_path):
     np.testing.assert_allclose(np.hstack(places), windows.targets, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_appending_while_overwriting_is_refused_and_two_appends_at_once_both_land(tmp_path):
     generate(load_scene('empty'), tmp_path, 1, seed=0)
     with pytest.raises(SrlError, match='only one'):

@@ -48,6 +48,7 @@ def play(env, seed, policy):
     return seen, total, info
 
 
+@pytest.mark.slow
 def test_a_pendulums_state_is_learned_from_its_pictures_and_handed_on(tmp_path):
     command = ('generate', 'gym:Pendulum-v1', '--episodes', 40, '--steps', 25, '--size', 64)
     assert cli.figures(*command, '-o', tmp_path / 'data')['frames'] == 40 * 26

@@ -74,13 +74,13 @@ def test_overwriting_spares_the_users_files_and_a_failure_spares_the_old_model(s
         path.write_text('mine')
     dataset = dots(tmp_path / 'data', lambda place, *_: place, episodes=30)
     with pytest.raises(SearchFailed, match='no width passes'):
-        srl.search(dataset, 1e-6, folder, overwrite=True, effort=0.05)
+        srl.search(dataset, 1e-6, folder, overwrite=True, trunk='keypoints', effort=0.05)
     assert srl.Encoder.load(folder).card.task.target.names == ('x', 'y')
 
     # Coordinates as large as UTM's, which 32 bits resolve only to half a metre.
     origin = np.array([5e5, 5.4e6])
     dataset = dots(tmp_path / 'utm', lambda place, *_: origin + place / 10, episodes=30)
-    result = srl.search(dataset, out=folder, overwrite=True, width=2, effort=0.2)
+    result = srl.search(dataset, out=folder, overwrite=True, trunk='keypoints', width=2, effort=0.2)
     assert [path.read_text() for path in own] == ['mine'] * 3
     assert sorted(path.name for path in (folder / 'probes').iterdir()) == ['2.npz', 'mine.npz']
     stamps_s, frames, targets = list(dataset.episodes())[-1]
@@ -145,7 +145,7 @@ def test_wild_labels_an_idle_joint_and_a_hidden_number_are_each_named(tmp_path):
 
     described = {'names': ['a', 'b', 'idle', 'hidden'], 'units': ['rad'] * 4}
     dataset = dots(tmp_path / 'data', joints, **described)
-    result = srl.search(dataset, out=tmp_path / 'model', effort=0.3)
+    result = srl.search(dataset, out=tmp_path / 'model', trunk='keypoints', effort=0.3)
     assert (result.dimension, result.verdict, result.label_rank) == (2, 'weak', 3)
     assert result.reason.startswith('hidden: ')
     assert result.r2['a'] > 0.95 > 0.1 > result.r2['hidden']
@@ -166,7 +166,7 @@ def test_a_failed_fit_is_restarted_and_never_blamed_on_the_width(tmp_path, monke
 
     monkeypatch.setattr(KeypointFitter, 'fit', blind_at_first)
     dataset = dots(tmp_path / 'data', lambda place, velocity, rng: place)
-    result = srl.search(dataset, 1.5, tmp_path / 'model', effort=0.3)
+    result = srl.search(dataset, 1.5, tmp_path / 'model', trunk='keypoints', effort=0.3)
     assert (failures, result.probes[0].attempts, result.dimension) == ([64], 2, 2)
 
 
@@ -203,7 +203,9 @@ def test_unsure_estimates_are_withheld_alike_live_and_in_evaluation(throws, sear
 
 def test_a_landing_time_model_withholds_too(tmp_path):
     generate(load_scene('empty').replace(target='landing-time'), tmp_path / 'data', 60, seed=14)
-    result = srl.search(tmp_path / 'data', out=tmp_path / 'model', width=3, effort=0.2)
+    result = srl.search(
+        tmp_path / 'data', out=tmp_path / 'model', trunk='keypoints', width=3, effort=0.2
+    )
     encoder = srl.Encoder.load(result.model)
     usual = evaluate(encoder, srl.Dataset(tmp_path / 'data')).estimate
     assert encoder.judge(1, np.median(usual.spread(encoder.error_scales))).name == 'PREDICTING'

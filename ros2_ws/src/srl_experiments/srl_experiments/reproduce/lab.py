@@ -119,7 +119,9 @@ class Lab:
             settings['effort'] = settings.get('effort', 1) * self.plan.effort
             dataset = self.train_set(scene)
             logger.info('Searching: %s', name)
-            settings |= self._weights if settings.get('preset') == 'paper' else {}
+            settings |= (
+                self._weights if settings.get('preset') == 'paper' else {'trunk': 'keypoints'}
+            )
             with suppress(SearchFailed):
                 search(dataset, out, SearchSettings(**settings))
         return SearchResult.read(out / RESULT).replace(model=out)
