@@ -77,6 +77,7 @@ def test_a_raw_video_is_replayed_at_the_rate_that_is_given(flight, tmp_path):
     assert stamps_s == pytest.approx([0, 0.02, 0.04, 0.06])
 
 
+@pytest.mark.slow
 def test_a_recording_with_no_readable_frame_is_refused_with_the_cause(ros, tmp_path):
     image = make.image(1.0, np.zeros((32, 32, 3), np.uint8))
     image.data = image.data[:100]

@@ -59,6 +59,7 @@ def test_format_1_describes_the_task_that_catching_declares():
     assert srl.Dataset(RELEASED / 'data').task == task
 
 
+@pytest.mark.slow
 def test_the_command_that_made_a_format_1_dataset_still_finds_it_finished(tmp_path):
     folder = shutil.copytree(RELEASED / 'data', tmp_path / 'data')
     figures = cli.figures('generate', 'distractor', '-o', folder, '--throws', 3, '--seed', 77)

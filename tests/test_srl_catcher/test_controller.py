@@ -18,6 +18,7 @@ places = st.floats(-10, 10)
 yaws = st.floats(-math.pi, math.pi)
 
 
+@pytest.mark.slow
 @given(places, places, yaws, yaws, st.sampled_from(['holonomic', 'differential']))
 def test_the_robot_reaches_the_point_within_its_limits(x, y, yaw, field_yaw, drive):
     field = Pose(2 - 1j, field_yaw)

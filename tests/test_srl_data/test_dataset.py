@@ -13,6 +13,7 @@ def episode(count, first=0, size=2):
     return numbers * 0.1, [shade(n) for n in numbers], np.repeat(numbers[:, None], size, axis=1)
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(1, 40), min_size=5, max_size=9), st.integers(0, 99))
 def test_any_frames_read_back_with_their_own_labels(tmp_path_factory, counts, seed):
     episodes = map(episode, counts, np.cumsum([0, *counts]))
@@ -59,6 +60,7 @@ def test_a_damaged_or_missing_piece_is_an_error_and_not_a_smaller_dataset(tmp_pa
         Dataset(tmp_path)
 
 
+@pytest.mark.slow
 @given(st.floats(0, 0.999), st.integers(1, 255))
 def test_a_changed_byte_in_a_piece_is_an_error_or_does_no_harm(tmp_path_factory, place, change):
     whole = Dataset.from_episodes([episode(2)] * 5, tmp_path_factory.mktemp('data'), size_px=32)
@@ -91,6 +93,7 @@ def test_cameras_of_any_shape_and_sensors_read_back_by_name(tmp_path):
         Dataset.from_episodes([given, Episode(stamps_s, {'top': frames}, targets)], tmp_path / 'x')
 
 
+@pytest.mark.slow
 def test_datasets_of_one_view_at_two_resolutions_are_combined(tmp_path):
     for name, size in (('small', (48, 64)), ('large', (96, 128)), ('wide', (48, 96))):
         given = ([0], [shade(1, size)], [[1, 2]])

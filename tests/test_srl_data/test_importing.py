@@ -71,6 +71,7 @@ def test_a_touchdown_topic_labels_each_flight(imported):
     assert cv2.imread(str(dataset.path / 'contact-sheet.png')).std() > 10
 
 
+@pytest.mark.slow
 @hypothesis.settings(max_examples=15)
 @given(st.lists(st.tuples(st.integers(1, 70), st.integers(25, 60)), min_size=2, max_size=4))
 def test_no_frame_is_in_two_throws_even_with_events_right_on_frames(tmp_path_factory, spans):
@@ -131,6 +132,7 @@ def test_labels_on_another_clock_need_its_offset(imported):
     np.testing.assert_allclose(landings_of(dataset), LANDINGS[:3])
 
 
+@pytest.mark.slow
 def test_a_robot_that_drives_to_the_ball_is_refused(imported):
     def with_robot_at(places):
         stamps_s = np.arange(0, 48, 0.5)
@@ -241,6 +243,7 @@ def test_any_numeric_field_is_interpolated_to_the_frames(imported):
         imported(messages, 'other', target=['/joint_states.speed'])
 
 
+@pytest.mark.slow
 def test_datasets_are_appended_to_and_combined(imported, tmp_path):
     first, _ = imported(session(5), 'first')
     second, _ = imported(session(3, EPOCH_S + 100), 'second')

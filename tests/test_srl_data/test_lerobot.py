@@ -104,6 +104,7 @@ def test_cameras_sensors_and_horizons(tmp_path):
     assert dataset.targets[known, 0] == pytest.approx(now[known] + 2.5)
 
 
+@pytest.mark.slow
 def test_a_test_set_and_the_rest_hold_each_episode_once(folder, tmp_path):
     test, rest = tmp_path / 'test', tmp_path / 'rest'
     figures = cli.figures('import', folder, '-o', test, '--target', STATE, '--episodes', '::5')

@@ -43,6 +43,7 @@ def test_a_covered_lens_or_a_dark_room_gives_no_estimate(flight, gain):
     assert encoder.status is Status.UNFAMILIAR
 
 
+@pytest.mark.slow
 def test_a_knocked_camera_is_noticed_where_the_floor_has_a_pattern():
     def pictures(scene, seeds):
         with World(scene) as world:

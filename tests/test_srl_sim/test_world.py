@@ -130,6 +130,7 @@ def test_with_drag_and_a_moving_camera_the_ball_still_lands_on_its_label():
     assert np.median(np.std(pictures, axis=0)) > 5
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_a_run_and_throws_are_a_second_apart():
     def run(seed):
         with World(load_scene('distractor')) as world:

@@ -64,6 +64,7 @@ def test_a_ball_that_leaves_the_picture_is_reported(tmp_path, caplog):
     assert re.search(r'leaves the picture in [67]\d\.\d% of throws', caplog.text)
 
 
+@pytest.mark.slow
 def test_the_other_targets_are_what_the_simulated_ball_does(tmp_path):
     for target in ('landing-time', 'path'):
         cli.figures(

@@ -48,6 +48,7 @@ class Encoder:
         self.prediction_names = [*task.target.names, *task.extra_names]
         self._trunk, self._head = Graph(model.read(TRUNK)), Graph(model.read(HEAD))
         self._familiarities = list(map(Familiarity, self.card.usual_pictures))
+        self._extras = task.extra_names
         self._offsets = np.array(self.card.target_offsets)
         self.error_scales = np.array(self.card.error_scales or 1.0)
         self._history = FeatureHistory(task.window)
@@ -118,7 +119,7 @@ class Encoder:
         return self._head({'window': window})
 
     def estimate(self, outputs: Mapping[str, np.ndarray]) -> Estimate:
-        return Estimate.of(outputs, self._offsets, self.card.task.extra_names)
+        return Estimate.of(outputs, self._offsets, self._extras)
 
     def judge(self, confidence: Any, spread: Any) -> Status:
         """Whether one window's estimate is fit to publish."""

@@ -48,4 +48,4 @@ class Estimate:
 
     def spread(self, scales: Any = 1.0) -> np.ndarray:
         """The root mean square of the error that the covariance expects, in units of `scales`."""
-        return np.sqrt(((self.sigma**2 + self.shared**2) / scales**2).sum(axis=-1))
+        return np.hypot.reduce(np.hypot(self.sigma, self.shared) / scales, axis=-1)

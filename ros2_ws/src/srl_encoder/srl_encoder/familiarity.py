@@ -48,11 +48,11 @@ class Familiarity:
     def __call__(self, frame: np.ndarray) -> bool:
         thumbnail = _thumbnail(frame)
         strange = np.count_nonzero(np.abs(thumbnail - self._usual) > self._limits)
-        contrast = thumbnail.max() - thumbnail.min()
-        return bool(2 * strange <= len(thumbnail) and contrast >= self._min_contrast)
+        darkest, brightest = cv2.minMaxLoc(thumbnail)[:2]
+        return bool(2 * strange <= len(thumbnail) and brightest - darkest >= self._min_contrast)
 
 
 def _thumbnail(frame: np.ndarray) -> np.ndarray:
     cells = cv2.resize(frame, (CELLS, CELLS), interpolation=cv2.INTER_AREA).reshape(-1, 3)
     middle = np.sort(cells, axis=0, kind='stable')[len(cells) // 2]
-    return (cells - middle.astype(np.float32)).ravel()
+    return np.subtract(cells, middle, dtype=np.float32).ravel()

@@ -43,6 +43,8 @@ def check_frame(rgb: np.ndarray) -> None:
 def prepare_frame(rgb: np.ndarray, camera: Camera) -> np.ndarray:
     """Crop an RGB image and average it down to the size of the camera's frames."""
     check_frame(rgb)
+    if camera.crop is None and rgb.shape == camera.shape:
+        return rgb
     x, y, width, height = crop_box(rgb.shape[1], rgb.shape[0], camera)
     part = rgb[y : y + height, x : x + width]
     if part.shape == camera.shape:

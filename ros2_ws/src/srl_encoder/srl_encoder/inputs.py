@@ -11,12 +11,12 @@ from srl_common.task import Window
 
 def by_camera(pictures: Any, window: Window) -> list[Any]:
     """`pictures` is a dict by camera name. The only camera's need not be named."""
+    if len(window.cameras) == 1 and not hasattr(pictures, 'keys'):
+        return [pictures]
     names = [camera.name for camera in window.cameras]
-    if isinstance(pictures, Mapping):
-        return _picked(pictures, names, 'camera')
-    if len(names) > 1:
+    if not isinstance(pictures, Mapping):
         raise SrlError(f'there are {len(names)} cameras: give a dict with {", ".join(names)}')
-    return [pictures]
+    return _picked(pictures, names, 'camera')
 
 
 def sensor_row(sensors: Any, window: Window, frames: tuple[int, ...] = ()) -> np.ndarray:

@@ -54,7 +54,7 @@ class FeatureHistory:
     """The trunk features of the latest frames, from which live windows are formed."""
 
     def __init__(self, window: Window) -> None:
-        self._window = window
+        self._window, self._longest_step_s = window, longest_step_s(window)
         self._stamps_s: list[float] = []
         self._features: list[np.ndarray] = []
         self._stray: tuple[float, np.ndarray] | None = None
@@ -88,4 +88,4 @@ class FeatureHistory:
         return np.array([kept[a] + w * (kept[b] - kept[a]) if w else kept[a] for a, b, w in blends])
 
     def _follows(self, earlier_s: float, later_s: float) -> bool:
-        return 0 < later_s - earlier_s <= longest_step_s(self._window)
+        return 0 < later_s - earlier_s <= self._longest_step_s
