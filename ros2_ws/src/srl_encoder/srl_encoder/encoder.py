@@ -1,5 +1,6 @@
 """Frames in, estimates out. The node is a shell over this class."""
 
+import operator
 import os
 from collections.abc import Mapping, Sequence
 from enum import Enum
@@ -48,11 +49,12 @@ class Encoder:
         self.prediction_names = [*task.target.names, *task.extra_names]
         self._trunk, self._head = Graph(model.read(TRUNK)), Graph(model.read(HEAD))
         self._familiarities = list(map(Familiarity, self.card.usual_pictures))
+        self._camera_inputs = [f'camera_{n}' for n in range(len(task.window.cameras))]
         self._extras = task.extra_names
         self._offsets = np.array(self.card.target_offsets)
         self.error_scales = np.array(self.card.error_scales or 1.0)
         self._history = FeatureHistory(task.window)
-        self._last_pixels = b''
+        self._last_seen = b''
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> Self:
@@ -66,7 +68,7 @@ class Encoder:
     def reset(self) -> None:
         """Forget the frames so far, as between episodes."""
         self._history.clear()
-        self._last_pixels = b''
+        self._last_seen = b''
 
     def push(
         self, rgb: np.ndarray | Mapping[str, np.ndarray], stamp_s: float, sensors: Any = None
@@ -89,7 +91,7 @@ class Encoder:
             self.reset()
         elif readings is not None and not np.isfinite(readings).all():
             self.status = Status.NO_READING
-        elif task.always_moves and self._is_repeated(self.frames[0]):
+        elif task.always_moves and self._is_repeated():
             self.status = Status.NO_TARGET
         else:
             self.status = Status.NO_WINDOW
@@ -101,13 +103,13 @@ class Encoder:
         return estimate if self.status is Status.PREDICTING else None
 
     def is_familiar(self, frames: Sequence[np.ndarray]) -> bool:
-        return all(check(frame) for check, frame in zip(self._familiarities, frames, strict=True))
+        return all(map(operator.call, self._familiarities, frames))
 
     def encode(self, frames: Sequence[np.ndarray], readings: np.ndarray | None) -> np.ndarray:
         """The features of one moment: those of each camera's prepared frame, then the sensors."""
         if self.card.format_version == 1:
             return self._trunk({UNNAMED: frames[0]})[UNNAMED]
-        features = self._trunk({f'camera_{n}': frame for n, frame in enumerate(frames)})['features']
+        features = self._trunk(dict(zip(self._camera_inputs, frames, strict=True)))['features']
         if readings is None or not len(readings):
             return features
         return np.concatenate([features, self.card.sensor_scaling(readings)])
@@ -129,7 +131,14 @@ class Encoder:
             return Status.UNSURE
         return Status.PREDICTING
 
-    def _is_repeated(self, frame: np.ndarray) -> bool:
-        """As from a camera that has frozen, but whose driver goes on stamping."""
-        last, self._last_pixels = self._last_pixels, frame.tobytes()
-        return last == self._last_pixels
+    def _is_repeated(self) -> bool:
+        """As from a camera that has frozen, but whose driver goes on stamping.
+
+        A lone camera's features tell that too, and are quicker to compare than its pixels.
+        """
+        is_lone = len(self.frames) == 1 and not self.card.task.window.sensors
+        last, self._last_seen = (
+            self._last_seen,
+            (self.features if is_lone else self.frames[0]).tobytes(),
+        )
+        return last == self._last_seen

@@ -54,5 +54,5 @@ class Familiarity:
 
 def _thumbnail(frame: np.ndarray) -> np.ndarray:
     cells = cv2.resize(frame, (CELLS, CELLS), interpolation=cv2.INTER_AREA).reshape(-1, 3)
-    middle = np.sort(cells, axis=0, kind='stable')[len(cells) // 2]
+    middle = np.sort(cells.T.copy(), kind='stable')[:, len(cells) // 2]
     return np.subtract(cells, middle, dtype=np.float32).ravel()
