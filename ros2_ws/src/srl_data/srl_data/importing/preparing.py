@@ -16,7 +16,7 @@ from srl_encoder.frames import crop_box, prepare_frame
 
 PIECE_EPISODES = 10
 # Frames being decoded at once. It bounds the memory, whatever the recording's length.
-IN_FLIGHT = 8
+MAX_PENDING = 8
 
 Frames = Generator[np.ndarray | None, None, None]
 
@@ -41,7 +41,7 @@ def prepared(pictures: Iterable[Any], camera: Camera) -> Frames:
                 pending[-1] if pending and image is last else pool.submit(prepare, image)
             )
             last = image
-            if len(pending) > IN_FLIGHT:
+            if len(pending) > MAX_PENDING:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
