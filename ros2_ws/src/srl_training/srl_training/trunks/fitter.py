@@ -123,7 +123,15 @@ class NarrowingFitter(Fitter):
     def reshape(self, source: Network, architecture: Architecture) -> Network:
         train = self.train[self.train.present]
         features = self.window_features(source, train[spread_rows(len(train), NARROWING_WINDOWS)])
-        return narrow(source, architecture, features)
+        if architecture.width >= self.problem.target_size:
+            return narrow(source, architecture, features)
+        # A number that was only learned by heart varies like a real one, and would take up width.
+        validation = self.problem.validation
+        scores = self.problem.scores(self.estimate(source, validation).prediction, validation)
+        constant = self.problem.scores(scores.labels.centre, validation)
+        squared, bar = ((each.misses**2).mean(axis=0) for each in (scores, constant))
+        kept = squared <= np.maximum(bar, scores.labels.variance / 2)
+        return narrow(source, architecture, features, kept if kept.any() else True)
 
     def carry_over(self, start: Network) -> Network:
         """The trunks and the fusion of `start`, under the widest state fitted to this dataset."""
