@@ -17,7 +17,7 @@ demo: .venv/installed
 	$(BIN)/srl demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-quick: .venv/installed-dev
 	$(BIN)/pytest -m 'not slow'

@@ -7,7 +7,9 @@ from hypothesis import HealthCheck, settings
 from support import cli
 
 os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
-os.environ['ROS_DOMAIN_ID'] = str(30 + os.getpid() % 60)
+# Workers that run side by side must not hear each other.
+WORKER = int(os.environ.get('PYTEST_XDIST_WORKER', 'gw0').removeprefix('gw'))
+os.environ['ROS_DOMAIN_ID'] = str(30 + (os.getppid() + WORKER) % 60)
 
 settings.register_profile(
     'quick',
