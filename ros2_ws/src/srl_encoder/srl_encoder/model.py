@@ -35,6 +35,7 @@ class ModelCard(Stored):
     task: Task
     dimension: int
     trunk: dict[str, Any]
+    sees_window: bool = False
     decoder: str
     parameters: dict[str, int]
     verdict: str | None = None
