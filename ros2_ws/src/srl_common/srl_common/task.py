@@ -1,15 +1,25 @@
 """What a dataset is about. A model inherits it, so the live node sees frames as training did."""
 
+import math
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from srl_common.config import Config
 
 MAX_TARGET_SIZE = 4096
-MAX_FRAME_PX = 2048
+MIN_FRAME_PX, MAX_FRAME_PX = 32, 2048
+DEFAULT_SIZE_PX = 128
+# Points are found in pictures of their own size, up to this many pixels.
+MAX_POINTS_FRAME_PIXELS = 640 * 480
+MIN_GAP_S, MAX_GAP_S = 0.001, 10
 # The name of a camera that is the only one.
 CAMERA = 'camera'
+# A target's role: x, y pairs in the pixels of the first camera's pictures, NaN where unseen.
+POINTS = 'points'
+# A target's role: there are no labels, and what is predicted is the recording's own future.
+FUTURE = 'future'
 
 
 class Crop(Config):
@@ -39,8 +49,8 @@ class Camera(Config):
     """
 
     name: str = CAMERA
-    width_px: int = Field(128, ge=32, le=MAX_FRAME_PX)
-    height_px: int = Field(128, ge=32, le=MAX_FRAME_PX)
+    width_px: int = Field(DEFAULT_SIZE_PX, ge=MIN_FRAME_PX, le=MAX_FRAME_PX)
+    height_px: int = Field(DEFAULT_SIZE_PX, ge=MIN_FRAME_PX, le=MAX_FRAME_PX)
     crop: Crop | None = None
     bits: int = Field(16, ge=8, le=16)
 
@@ -69,6 +79,16 @@ class Camera(Config):
     def shape(self) -> tuple[int, int, int]:
         return self.height_px, self.width_px, 3
 
+    def frame_from_source(self) -> tuple[np.ndarray, np.ndarray]:
+        """A scale and an offset for x and y: frame pixel = source pixel * scale + offset.
+
+        The centres of pixels are at whole numbers.
+        """
+        if (crop := self.crop) is None:
+            return np.ones(2), np.zeros(2)
+        scale = np.array([self.width_px / crop.width, self.height_px / crop.height])
+        return scale, (0.5 - np.array([crop.x, crop.y])) * scale - 0.5
+
     @property
     def view(self) -> str:
         """What a frame shows. It is the same for camera modes that differ only in resolution."""
@@ -92,7 +112,7 @@ class Window(Config):
     """One input: all streams at `frames` instants, which end on a frame of the first camera."""
 
     frames: int = Field(3, ge=1, le=8)
-    gap_s: float = Field(0.3, ge=0.001, le=10)
+    gap_s: float = Field(0.3, ge=MIN_GAP_S, le=MAX_GAP_S)
     cameras: tuple[Camera, ...] = Field((Camera(),), min_length=1, max_length=8)
     sensors: tuple[Sensor, ...] = ()
 
@@ -116,10 +136,10 @@ class Target(Config):
     """The vector to predict, which reaches `horizon_s` past its frame.
 
     `units` has one for each number, where they are not all in `unit`; an unknown one is empty.
-    A `role` tells the nodes what the numbers are for.
+    A `role` tells what the numbers are for. With that of `FUTURE`, there are none.
     """
 
-    names: tuple[str, ...] = Field(min_length=1, max_length=MAX_TARGET_SIZE)
+    names: tuple[str, ...] = Field(max_length=MAX_TARGET_SIZE)
     unit: str = ''
     units: tuple[str, ...] = ()
     frame_id: str = ''
@@ -127,7 +147,11 @@ class Target(Config):
     role: str = ''
 
     @model_validator(mode='after')
-    def _has_a_unit_for_each(self) -> Self:
+    def _names_fit(self) -> Self:
+        if not self.names and self.role != FUTURE:
+            raise ValueError('there must be at least one number')
+        if self.role == POINTS and len(self.names) % 2:
+            raise ValueError(f'points need an x and a y each, not: {", ".join(self.names)}')
         if self.units and len(self.units) != len(self.names):
             raise ValueError(f'there are {len(self.units)} units for {len(self.names)} numbers')
         return self
@@ -161,6 +185,7 @@ class Task(Config):
 
     With `always_moves`, there is no target in a picture that repeats the one before. With
     `withholds_unsure`, a model keeps back an estimate that is much less sure than usual.
+    Unless `gap_is_given`, the window's gap is only the usual step between frames.
     """
 
     window: Window = Window()
@@ -170,6 +195,9 @@ class Task(Config):
     augmentations: tuple[Augmentation, ...] = ()
     always_moves: bool = False
     withholds_unsure: bool = False
+    action_names: tuple[str, ...] = Field((), max_length=MAX_TARGET_SIZE)
+    has_rewards: bool = False
+    gap_is_given: bool = True
 
     @property
     def extra_names(self) -> list[str]:
@@ -183,12 +211,21 @@ class Task(Config):
         return '; '.join(f'{key} is {ours[key]!r} against {theirs[key]!r}' for key in different)
 
     def _settings(self) -> dict[str, Any]:
-        settings = self.model_dump()
+        settings = self.model_dump(exclude={'gap_is_given'})
         settings |= settings.pop('window') | settings.pop('target')
         for camera in self.window.cameras:
             own = camera.model_dump() | {'crop': camera.view}
             settings |= {f"{camera.name}'s {key}": value for key, value in own.items()}
         return settings | {'cameras': [camera.name for camera in self.window.cameras]}
+
+
+def default_size_px(role: str, width: int, height: int) -> int:
+    """The shorter side of a frame that shows that many pixels of a picture."""
+    if role != POINTS:
+        return DEFAULT_SIZE_PX
+    shorter, longer = sorted((width, height))
+    scale = min(1, math.sqrt(MAX_POINTS_FRAME_PIXELS / (width * height)), MAX_FRAME_PX / longer)
+    return max(int(shorter * scale + 1e-6), MIN_FRAME_PX)
 
 
 def ahead(name: str, horizon_s: float) -> str:

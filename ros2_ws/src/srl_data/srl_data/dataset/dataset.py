@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from srl_common.errors import SrlError
+from srl_common.task import FUTURE
 from srl_data.dataset import pieces, store
 from srl_data.dataset.episode import Episode, Label
 
@@ -21,8 +22,10 @@ logger = logging.getLogger(__name__)
 class Dataset:
     """A dataset folder. Frames and episodes are numbered through all of its sources.
 
-    By frame: `stamps_s`, `targets`, `labels`, `sensors`, `extras`, `episode`. By episode:
-    `starts` (its first frame, with the frame count as a last entry), `source`, `number`.
+    By frame: `stamps_s`, `targets`, `labels`, `sensors`, `extras`, `episode`, `actions` (the one
+    taken at it) and `rewards` (the one that came with it), which are NaN where unknown.
+    By episode: `starts` (its first frame, with the frame count as a last entry), `source`,
+    `number`.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -31,12 +34,13 @@ class Dataset:
         self.task, self.sources = manifest.task, manifest.sources
         self._tables: list[dict[str, np.ndarray]] = []
         self._places: list[tuple[Path, int]] = []
+        optional = ['actions'] * bool(self.task.action_names) + ['rewards'] * self.task.has_rewards
         for index, source in enumerate(self.sources):
             if source.pieces is None:
                 logger.warning('%s is unfinished: run its command again to add the rest', path)
             for piece_path in store.piece_paths(self.path, source):
                 with pieces.open_piece(piece_path) as archive:
-                    columns = pieces.read_columns(archive)
+                    columns = pieces.read_columns(archive, optional)
                 if columns:
                     episodes = len(columns['count'])
                     self._tables.append(columns | {'source': np.full(episodes, index)})
@@ -49,6 +53,9 @@ class Dataset:
 
         self.stamps_s, self.targets, self.labels = join('stamps_s'), join('targets'), join('labels')
         self.sensors, self.source, self.number = join('sensors'), join('source'), join('number')
+        count = len(self.stamps_s)
+        self.actions = join('actions') if self.task.action_names else np.zeros((count, 0))
+        self.rewards = join('rewards') if self.task.has_rewards else np.full(count, np.nan)
         extras = [table['extras'][:, : len(self.task.extras)] for table in self._tables]
         self.extras = np.concatenate(extras)
         self.starts = np.concatenate([[0], np.cumsum(join('count'))])
@@ -77,16 +84,20 @@ class Dataset:
         path: str | os.PathLike[str],
         /,
         sensors: Any = None,
+        actions: Any = None,
+        rewards: Any = None,
         **settings: Any,
     ) -> 'Dataset':
-        """Store one unbroken recording, with a stamp and a target for each frame."""
-        return cls.from_episodes(
-            [Episode(stamps_s, frames, targets, sensors=sensors)], path, **settings
-        )
+        """Store one unbroken recording, with a stamp for each frame. `targets` may be None."""
+        streams = {'actions': actions, 'rewards': rewards, 'sensors': sensors}
+        return cls.from_episodes([Episode(stamps_s, frames, targets, **streams)], path, **settings)
 
     def episodes(self) -> Iterator[Episode]:
-        """Each as `from_episodes` takes it. Targets are NaN where there is none to learn from."""
-        window = self.task.window
+        """Each as `from_episodes` takes it. Targets are NaN where there is none to learn from.
+
+        The frames are the prepared ones, but points stay in the pixels of the source's pictures.
+        """
+        task, window = self.task, self.task.window
         targets = np.where((self.labels == Label.PRESENT)[:, None], self.targets, np.nan)
         ends = np.cumsum([len(sensor.names) for sensor in window.sensors], dtype=int)
         for start, stop in pairwise(self.starts):
@@ -96,7 +107,9 @@ class Dataset:
             yield Episode(
                 self.stamps_s[rows],
                 frames if len(frames) > 1 else frames.popitem()[1],
-                targets[rows],
+                None if task.target.role == FUTURE else targets[rows],
+                actions=self.actions[rows] if task.action_names else None,
+                rewards=self.rewards[rows] if task.has_rewards else None,
                 sensors={sensor.name: values for sensor, values in readings} or None,
             )
 
@@ -107,7 +120,7 @@ class Dataset:
     def fingerprint(self) -> str:
         """Changes when the task, the sources or the labels do."""
         digest = hashlib.sha256((self.path / store.MANIFEST).read_bytes())
-        for column in (self.stamps_s, self.targets, self.labels):
+        for column in (self.stamps_s, self.targets, self.labels, self.actions, self.rewards):
             digest.update(column.tobytes())
         return digest.hexdigest()[:16]
 

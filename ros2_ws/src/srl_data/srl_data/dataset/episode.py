@@ -1,6 +1,6 @@
 """An episode, as users give it and as it is stored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from enum import IntEnum
 from itertools import pairwise
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from srl_common.task import Window
+from srl_common.task import MAX_GAP_S, MIN_GAP_S, POINTS, Window
 
 MAX_STRETCH_S = 10.0
 
@@ -18,13 +18,16 @@ class Episode:
     """A run of frames, with a stamp and a target for each. It unpacks as these three.
 
     `frames` are RGB images, or a dict of them by camera. `sensors` is a dict by name, with a row
-    of numbers for each frame.
+    of numbers for each frame. `actions` has the one taken at each frame, and `rewards` the one
+    that came with it. Either may be one short: the last action or the first reward is then unknown.
     """
 
     stamps_s: Any
     frames: Any
     targets: Any = None
     _: KW_ONLY
+    actions: Any = None
+    rewards: Any = None
     sensors: Any = None
 
     def __iter__(self) -> Iterator[Any]:
@@ -50,7 +53,8 @@ class StoredEpisode:
 
     `number` is its place in its source, and `frames` has an array for each camera. The rest have
     a row for each frame. `targets` is read only where the label says present. `truth` holds a
-    column for each of the source's `truth_names`; only reports read it.
+    column for each of the source's `truth_names`; only reports read it. `actions` and
+    `rewards` are given if the task has them, with NaN where they are unknown.
     """
 
     number: int
@@ -59,6 +63,8 @@ class StoredEpisode:
     targets: np.ndarray
     labels: np.ndarray
     _: KW_ONLY
+    actions: np.ndarray | None = None
+    rewards: np.ndarray | None = None
     sensors: np.ndarray | None = None
     extras: np.ndarray | None = None
     truth: np.ndarray | None = None
@@ -68,6 +74,21 @@ class StoredEpisode:
             name: rows[part] for name, rows in vars(self).items() if isinstance(rows, np.ndarray)
         }
         return StoredEpisode(self.number, frames=[each[part] for each in self.frames], **columns)
+
+
+def labels_of(targets: np.ndarray, role: str) -> np.ndarray:
+    """A row is a label if it is whole. Of points, one that is seen is enough."""
+    finite = np.isfinite(targets)
+    known = finite.any(axis=1) if role == POINTS else finite.all(axis=1)
+    return np.where(known, Label.PRESENT, Label.UNKNOWN)
+
+
+def usual_gap_s(episodes_s: Iterable[np.ndarray]) -> float | None:
+    """The median step between the stamps of these episodes; None if each has one frame."""
+    steps_s = np.concatenate([np.diff(stamps_s) for stamps_s in episodes_s])
+    if not len(steps_s):
+        return None
+    return round(float(np.clip(np.median(steps_s), MIN_GAP_S, MAX_GAP_S)), 9)
 
 
 def stretches(stamps_s: np.ndarray, window: Window) -> list[slice]:

@@ -59,6 +59,7 @@ def _columns(episode: StoredEpisode) -> dict[str, Any]:
     def table(rows: np.ndarray | None, dtype: Any) -> np.ndarray:
         return np.zeros((count, 0), dtype) if rows is None else rows.astype(dtype)
 
+    optional = {'actions': episode.actions, 'rewards': episode.rewards}
     return {
         'number': [episode.number],
         'count': [count],
@@ -69,7 +70,7 @@ def _columns(episode: StoredEpisode) -> dict[str, Any]:
         'sensors': table(episode.sensors, np.float64),
         'extras': table(episode.extras, np.float64),
         'truth': table(episode.truth, np.float32),
-    }
+    } | {name: table(rows, np.float64) for name, rows in optional.items() if rows is not None}
 
 
 @contextmanager
@@ -86,8 +87,8 @@ def open_piece(path: Path) -> Iterator[zipfile.ZipFile]:
         ) from None
 
 
-def read_columns(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
-    """Everything in a piece but its frames. Empty if the piece has no episode."""
+def read_columns(archive: zipfile.ZipFile, optional: Iterable[str] = ()) -> dict[str, np.ndarray]:
+    """The columns that all pieces have, and these `optional` ones. Empty with no episode."""
     held = archive.namelist()
     if not held:
         return {}
@@ -95,7 +96,7 @@ def read_columns(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
     def read(name: str) -> np.ndarray:
         return np.load(io.BytesIO(archive.read(f'{name}.npy')), allow_pickle=False)
 
-    names = ('number', 'count', 'stamps_s', 'labels', 'targets', 'truth')
+    names = ('number', 'count', 'stamps_s', 'labels', 'targets', 'truth', *optional)
     columns = {name: read(name) for name in names}
     if 'touchdown_s.npy' not in held:
         return columns | {name: read(name) for name in ('frame_ids', 'sensors', 'extras')}

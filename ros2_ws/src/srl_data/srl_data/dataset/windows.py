@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from srl_common.task import Window
+from srl_common.task import POINTS, Window
 from srl_data.dataset.dataset import Dataset
 from srl_data.dataset.episode import Label
 from srl_encoder.window import MAX_HOLE, locate
@@ -16,7 +16,7 @@ class Windows:
     """One row for each labelled window, in the order of the frames that end them.
 
     `before`, `after` and `weight` are windows × instants: the frames to blend at each instant.
-    `targets` and `extras` are zero where no target is `present`.
+    `targets` and `extras` are zero where no target is `present`. Unseen points are NaN.
     """
 
     before: np.ndarray
@@ -59,6 +59,7 @@ def find_windows(dataset: Dataset, window: Window | None = None) -> Windows:
     """Every window whose label is known.
 
     A window has a target if all its frames do, and has none if any of them is known to have none.
+    Points are labelled on few frames, so only the last one counts for them.
     """
     window = window or dataset.task.window
     blends = []
@@ -71,7 +72,8 @@ def find_windows(dataset: Dataset, window: Window | None = None) -> Windows:
     before, after = table[..., 0].astype(np.int64), table[..., 1].astype(np.int64)
     end = after[:, -1]
     episode = dataset.episode[end]
-    labels = dataset.labels[np.concatenate([before, after], axis=1)]
+    is_points = dataset.task.target.role == POINTS
+    labels = dataset.labels[end[:, None] if is_points else np.concatenate([before, after], axis=1)]
     present = (labels >= Label.PRESENT).all(axis=1)
     absent = (labels == Label.ABSENT).any(axis=1)
     readable = np.isfinite(dataset.sensors).all(axis=1)
