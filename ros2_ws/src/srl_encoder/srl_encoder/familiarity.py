@@ -55,7 +55,7 @@ RIVALS = (
         lambda shares: (shares.mean(axis=(1, 2), keepdims=True) + 1 / BINS) / 2,
         rare_percent=3,
         margin=0.18,
-        enough=(-0.04, 0, 0.45),
+        enough=(-0.04, 0, 0.5),
     ),
     Rival(lambda shares: negated(shares, 'redness')),
     Rival(lambda shares: negated(shares[:, ::-1, ::-1], 'down', 'across')),
