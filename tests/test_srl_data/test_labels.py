@@ -136,6 +136,7 @@ def test_a_quaternion_given_by_its_parts_is_still_one_rotation(imported):
 )
 def test_a_header_behind_a_comment_sign_leaves_the_columns_unshifted(tmp_path, text):
     (tmp_path / 'values.txt').write_text(text)
-    table = read_table(tmp_path / 'values.txt', {'time': time_headers()}, ['time'], others=True)
+    names = {'time': time_headers(), 'a': ['a'], 'b': ['b']}
+    table = read_table(tmp_path / 'values.txt', names, ['time'])
     columns = {name: column.tolist() for name, column in table.columns.items()}
     assert columns == {'time': [1, 4], 'a': [2, 5], 'b': [3, 6]}

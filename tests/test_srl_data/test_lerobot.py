@@ -144,7 +144,7 @@ def test_an_import_resumes_but_not_with_another_camera(tmp_path):
 @pytest.mark.parametrize(
     ('options', 'message'),
     [
-        ({'target': []}, f'--target from: {STATE}, next.reward$'),
+        ({'target': [], 'unit': 'm'}, 'no labels for --unit'),
         ({'target': [FRONT]}, f'no numbers in {FRONT}: choose from {STATE}'),
         ({'target': [f'{STATE}[2:9]']}, r'no \[2:9\].* 0:4, or one of bar'),
         ({'target': [f'{STATE}[knee]']}, r'no \[knee\]'),

@@ -58,7 +58,7 @@ def test_columns_are_standardised_unless_they_are_said_to_share_a_unit(imported)
         ({'rows': [*ROWS, ROWS[4]]}, 'row 203: the same time as row 6'),
         ({'rows': [*ROWS[:9], (0.47, 'lost', 1)]}, "row 11: a is 'lost'"),
         ({'header': 'time', 'rows': [row[:1] for row in ROWS]}, 'only times'),
-        ({'target': ['c']}, 'no header row with the columns time_s, c'),
+        ({'target': ['c']}, 'no column c: give --target one of time_s, a, b'),
         ({'rows': [(t, 'left', b) for t, _, b in ROWS]}, 'column a holds no numbers.*--target'),
         ({'topic': ['/camera']}, 'is a video.*--topic'),
         ({'sensor': ['/joints.position']}, 'is a video'),

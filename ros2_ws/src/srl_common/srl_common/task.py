@@ -216,6 +216,8 @@ class Task(Config):
         for camera in self.window.cameras:
             own = camera.model_dump() | {'crop': camera.view}
             settings |= {f"{camera.name}'s {key}": value for key, value in own.items()}
+        if self.target.role == POINTS and (crop := self.window.cameras[0].crop):
+            settings['the picture of the points'] = f'{crop.source_width}×{crop.source_height}'
         return settings | {'cameras': [camera.name for camera in self.window.cameras]}
 
 

@@ -27,9 +27,12 @@ class EpisodePlan:
     targets: np.ndarray
     labels: np.ndarray
     extras: np.ndarray
+    actions: Any = None
+    rewards: Any = None
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+        held = {name: column for name, column in vars(self).items() if column is not None}
+        return type(self)(**{name: column[rows] for name, column in held.items()})
 
 
 class Labeller(ABC):
@@ -38,11 +41,18 @@ class Labeller(ABC):
     `left_out` counts what gave no episode, by reason.
     """
 
+    time_remedy = 'give the times in seconds, or set --clock-offset-s'
+
     def __init__(self, recording: Recording, settings: ImportSettings) -> None:
         self.recording, self.settings = recording, settings
         self.series: list[Series] = []
         self.unchecked: list[Series] = []
         self.left_out: Counter[str] = Counter()
+
+    @property
+    def role(self) -> str:
+        """The target's role, where that changes the window's defaults."""
+        return ''
 
     def plan(self, survey: Survey, window: Window) -> tuple[Task, list[EpisodePlan]]:
         self.left_out.clear()
@@ -63,7 +73,7 @@ class Labeller(ABC):
         start_s, end_s = self.settings.span_s
         if (start_s, end_s) == (0, math.inf):
             return np.ones(len(stamps_s), bool)
-        since_s = stamps_s - self._only_run(survey, '--start-s and --end-s').stamps_s[0]
+        since_s = stamps_s - self.only_run(survey, '--start-s and --end-s').stamps_s[0]
         return (since_s >= start_s) & (since_s < end_s)
 
     def check_rows(
@@ -74,13 +84,13 @@ class Labeller(ABC):
         margins_s: tuple[float, float],
     ) -> None:
         """Raise unless the time of each row of a file is in the recording, or near enough."""
-        stamps_s = self._only_run(survey, f'the times in {path}').stamps_s
+        stamps_s = self.only_run(survey, f'the times in {path}').stamps_s
         for row, time_s in times_s.items():
             if not stamps_s[0] - margins_s[0] <= time_s <= stamps_s[-1] + margins_s[1]:
                 what = f'{path}, row {row} is outside the recording'
                 raise self.mismatch(what, np.array([*times_s.values()]), survey)
 
-    def _only_run(self, survey: Survey, times: str) -> Run:
+    def only_run(self, survey: Survey, times: str) -> Run:
         if len(survey.runs) > 1:
             raise SrlError(
                 f'the clock of {self.recording.path} restarts, so {times} are ambiguous: '
@@ -95,5 +105,5 @@ class Labeller(ABC):
         return SrlError(
             f'{what}: the labels run from {np.min(stamps_s):.3f} to {np.max(stamps_s):.3f} s, and '
             f'the frames from {min(frames_s):.3f} to {max(frames_s):.3f} s; '
-            'give the times in seconds, or set --clock-offset-s'
+            f'{self.time_remedy}'
         )

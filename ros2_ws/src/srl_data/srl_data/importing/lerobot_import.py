@@ -7,30 +7,27 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
-from srl_common.errors import SrlError
-from srl_common.task import Sensor, Task, Window
+from srl_common.task import POINTS, Sensor, Window
 from srl_data.dataset import store
-from srl_data.dataset.episode import Label, StoredEpisode
+from srl_data.dataset.episode import StoredEpisode, labels_of
+from srl_data.dataset.points import check_points, in_source_pixels
 from srl_data.importing import keys
-from srl_data.importing.lerobot_survey import LeRobotSurvey, SurveyedEpisode
+from srl_data.importing.lerobot_survey import LeRobotSurvey
 from srl_data.importing.preparing import (
-    finish_source,
-    missing_pieces,
     picture_account,
     prepared,
     whole_frames,
+    write_source,
 )
-from srl_data.importing.settings import EPISODE_OPTIONS, ImportSettings
-from srl_data.importing.track_labels import make_target
+from srl_data.importing.settings import EPISODE_OPTIONS, KINDS, ImportSettings
+from srl_data.importing.tasks import make_task
 from srl_data.importing.windows import View, make_window
-from srl_data.sources.lerobot.features import numeric_keys
 from srl_data.sources.lerobot.folder import LeRobotFolder
 from srl_encoder.frames import crop_box
 
 OPTIONS = (
-    *('topic', 'sensor', 'target', 'horizons_s', 'unit', 'units', 'frame_id'),
+    *('topic', 'sensor', *KINDS, 'points', 'horizons_s', 'unit', 'units', 'frame_id'),
     *('crop', 'size', 'frames', 'gap_s', *EPISODE_OPTIONS),
 )
 
@@ -40,13 +37,7 @@ class LeRobotImport:
 
     def __init__(self, path: Path, settings: ImportSettings) -> None:
         folder, self._settings = LeRobotFolder(path), settings
-        if given := settings.given(n for n in type(settings).model_fields if n not in OPTIONS):
-            raise SrlError(f'{path} is a LeRobot dataset: leave out {given}')
-        if not settings.target:
-            raise SrlError(
-                f'{path} is a LeRobot dataset: choose with --target from: '
-                f'{numeric_keys(folder.features)}'
-            )
+        settings.refuse_others(OPTIONS, f'{path} is a LeRobot dataset')
         self._survey = survey = LeRobotSurvey(folder, settings)
         self.bits = [16] * len(survey.cameras)
         episodes = {str(each.files.number): each.digest for each in survey.episodes}
@@ -64,21 +55,24 @@ class LeRobotImport:
             Sensor.parse({'name': name, 'names': numbers.names}, name)
             for name, numbers in survey.sensors.items()
         ]
-        window = make_window(settings, views, sensors, held)
-        target = make_target(survey.target_names, settings.units, settings)
-        self.task = Task(window=window, target=target)
+        episodes_s = (episode.stamps_s for episode in survey.episodes)
+        window = make_window(settings, views, sensors, held, survey.role, episodes_s)
+        self.task = make_task(window, survey.role, survey.names, settings.units, settings)
         for episode in survey.episodes:
             # A picture of another shape is refused here, before anything is written.
             for size, camera in zip(episode.sizes, window.cameras, strict=True):
                 crop_box(*size, camera)
+        self._targets = [episode.targets for episode in survey.episodes]
+        if survey.role == POINTS:
+            self._targets = [
+                in_source_pixels(e.targets, e.sizes[:1], window.cameras[0], str(e.files.data))
+                for e in survey.episodes
+            ]
+            check_points(np.vstack(self._targets), self.sources[0].name)
 
     def write(self, writer: store.DatasetWriter, sources: list[store.Source]) -> dict[str, Any]:
-        survey, source = self._survey, sources[0]
-        todo = missing_pieces(writer, source, len(survey.episodes))
-        for piece, part in tqdm(todo.items(), 'Importing', disable=None):
-            episodes = (self._episode(survey.episodes[place]) for place in part)
-            writer.write_piece(source, piece, (e for e in episodes if len(e.stamps_s)))
-        lengths = finish_source(writer, source, len(survey.episodes))
+        survey = self._survey
+        lengths = write_source(writer, sources[0], len(survey.episodes), self._episode)
         planned = sum(len(episode.stamps_s) for episode in survey.episodes)
         broken = {
             'episodes whose frames are all broken': len(survey.episodes) - len(lengths),
@@ -93,16 +87,19 @@ class LeRobotImport:
             'losses': survey.losses,
         }
 
-    def _episode(self, episode: SurveyedEpisode) -> StoredEpisode:
-        views = zip(self._survey.cameras, episode.places, self.task.window.cameras, strict=True)
+    def _episode(self, place: int) -> StoredEpisode:
+        task, episode = self.task, self._survey.episodes[place]
+        views = zip(self._survey.cameras, episode.places, task.window.cameras, strict=True)
         frames = [prepared(own.pictures(episode.files, at), camera) for own, at, camera in views]
         whole, pixels = whole_frames(zip(*frames, strict=True))
-        targets = episode.targets[whole]
+        targets = self._targets[place][whole]
         return StoredEpisode(
             episode.files.number,
             episode.stamps_s[whole],
             pixels,
             targets,
-            np.where(np.isfinite(targets).all(axis=1), Label.PRESENT, Label.UNKNOWN),
+            labels_of(targets, task.target.role),
+            actions=episode.actions[whole] if task.action_names else None,
+            rewards=episode.rewards[whole, 0] if task.has_rewards else None,
             sensors=episode.sensors[whole],
         )

@@ -1,10 +1,10 @@
 """The first pass over a LeRobot dataset: each episode's labels, and where its pictures are."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,22 @@ from tqdm import tqdm
 
 from srl_common import images
 from srl_common.errors import SrlError
+from srl_common.task import POINTS
+from srl_data.dataset.episode import Label, labels_of
+from srl_data.importing.preparing import digest
+from srl_data.importing.sampling import targets_at
 from srl_data.importing.series import Track
-from srl_data.importing.settings import ImportSettings
-from srl_data.importing.track_labels import refuse_copying, targets_at
+from srl_data.importing.settings import KINDS, ImportSettings
+from srl_data.importing.tasks import in_pairs, refuse_copying, role_of
 from srl_data.sources.lerobot.cameras import ImageCamera, VideoCamera, open_camera
 from srl_data.sources.lerobot.features import Numbers, find_numbers
 from srl_data.sources.lerobot.folder import EpisodeFiles, LeRobotFolder
 from srl_data.sources.lerobot.parquet import Rows, Unreadable, numbers_in
-from srl_data.sources.slices import parse_index
 
 # LeRobot's own tolerance for its timestamps, which are a frame's number over the rate in 32 bits.
 ROUNDING_S = 1e-4
+# A feature with this prefix is of the step's result, which the next row's picture shows.
+NEXT = 'next.'
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class SurveyedEpisode:
     files: EpisodeFiles
     stamps_s: np.ndarray
     targets: np.ndarray
+    actions: np.ndarray
+    rewards: np.ndarray
     sensors: np.ndarray
     places: list[np.ndarray]
     sizes: list[tuple[int, int]]
@@ -52,16 +59,23 @@ class LeRobotSurvey:
     def __init__(self, folder: LeRobotFolder, settings: ImportSettings) -> None:
         self._folder, self._settings = folder, settings
         self.cameras = [open_camera(folder, key) for key in folder.cameras(settings.topic)]
-        self._targets = [find_numbers(folder.features, text) for text in settings.target]
+        self._numbers = {
+            kind: [find_numbers(folder.features, text) for text in getattr(settings, kind)]
+            for kind in KINDS
+        }
         self.sensors = {text: find_numbers(folder.features, text) for text in settings.sensor}
-        self.target_names = list(dict.fromkeys(_names(self._targets)))
-        refuse_copying(self.target_names, _names([*self.sensors.values()]), settings)
-        keys = [each.key for each in (*self._targets, *self.sensors.values())]
+        self.names = {kind: _names(numbers) for kind, numbers in self._numbers.items()}
+        self.role = role_of(self.names['target'], settings)
+        targets = list(dict.fromkeys(self.names['target']))
+        self.names['target'] = in_pairs(targets) if self.role == POINTS else targets
+        refuse_copying(targets, _names([*self.sensors.values()]), settings)
+        keys = [each.key for each in chain(*self._numbers.values(), self.sensors.values())]
         self._rows = Rows(['timestamp', *keys])
         self.left_out: Counter[str] = Counter()
         self.losses: list[str] = []
         self.episodes: list[SurveyedEpisode] = []
-        self.chosen = _choose(folder, settings)
+        chosen = settings.chosen_episodes([each.number for each in folder.episodes], folder.path)
+        self.chosen = [episode for episode in folder.episodes if episode.number in chosen]
         for files in tqdm(self.chosen, 'Surveying', disable=None, delay=1):
             try:
                 self.episodes.append(self._survey(files))
@@ -87,10 +101,12 @@ class LeRobotSurvey:
         usable = seen & np.isfinite(sensors).all(axis=1)
         if not usable.any():
             raise _LeftOut('in which a sensor is NaN throughout')
-        values = self._values(rows, self._targets)
-        track = Track(_names(self._targets), stamps_s, values)
-        targets = targets_at(stamps_s, [track], self.target_names, self._settings)[usable]
-        known = np.isfinite(targets).all(axis=1)
+        values, actions, rewards = (self._values(rows, self._numbers[kind]) for kind in KINDS)
+        if any(each.key.startswith(NEXT) for each in self._numbers['reward']):
+            rewards = np.pad(rewards[:-1], ((1, 0), (0, 0)), constant_values=np.nan)
+        tracks = [Track(_names(self._numbers['target']), stamps_s, values)] if values.size else []
+        targets = targets_at(stamps_s, tracks, self.names['target'], self._settings)[usable]
+        known = labels_of(targets, self.role) == Label.PRESENT
         if not known.any():
             raise _LeftOut('whose target is NaN, or that are shorter than the horizon')
         places = [each[usable] for each in places]
@@ -103,10 +119,12 @@ class LeRobotSurvey:
             # Counted from its start, an episode never seems to continue the one before.
             stamps_s[usable] - stamps_s[0],
             targets,
+            actions[usable],
+            rewards[usable],
             sensors[usable],
             places,
             [(first.shape[1], first.shape[0]) for first in firsts],
-            f'{_digest(stamps_s, values)}-{_digest(firsts[0])}',
+            f'{digest(stamps_s, values, actions)}-{digest(firsts[0])}',
         )
 
     def _stamps_s(self, rows: Any, files: EpisodeFiles) -> np.ndarray:
@@ -132,10 +150,6 @@ class LeRobotSurvey:
         return np.hstack([np.zeros((len(rows), 0)), *columns])
 
 
-def _digest(*arrays: np.ndarray) -> str:
-    return hashlib.sha256(b''.join(array.tobytes() for array in arrays)).hexdigest()[:12]
-
-
 def _names(chosen: Sequence[Numbers]) -> list[str]:
     return [name for numbers in chosen for name in numbers.names]
 
@@ -148,25 +162,3 @@ def _first(
         with suppress(images.BrokenFrame):
             return images.decode(image)
     raise _LeftOut('whose frames are all broken')
-
-
-def _choose(folder: LeRobotFolder, settings: ImportSettings) -> list[EpisodeFiles]:
-    numbers = {episode.number for episode in folder.episodes}
-    places = range(max(numbers) + 1)
-
-    def named(parts: Sequence[str]) -> set[int]:
-        found: set[int] = set()
-        for part in parts:
-            index = parse_index(part)
-            if not (own := numbers & set(places[index] if isinstance(index, slice) else [index])):
-                raise SrlError(
-                    f'{folder.path} has no episode {part}: '
-                    f'its episodes are numbered from {min(numbers)} to {max(numbers)}'
-                )
-            found |= own
-        return found
-
-    chosen = (named(settings.episodes) or numbers) - named(settings.skip_episodes)
-    if not chosen:
-        raise SrlError(f'--skip-episodes leaves no episode of {folder.path}: skip fewer')
-    return [episode for episode in folder.episodes if episode.number in chosen]

@@ -1,17 +1,20 @@
 """From a source's pictures to the frames and pieces of a dataset."""
 
+import hashlib
 import math
 import os
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from srl_common import images
 from srl_common.task import Camera, Window
 from srl_data.dataset import pieces, store
+from srl_data.dataset.episode import StoredEpisode
 from srl_encoder.frames import crop_box, prepare_frame
 
 PIECE_EPISODES = 10
@@ -47,6 +50,10 @@ def prepared(pictures: Iterable[Any], camera: Camera) -> Frames:
             yield pending.popleft().result()
 
 
+def digest(*arrays: np.ndarray) -> str:
+    return hashlib.sha256(b''.join(array.tobytes() for array in arrays)).hexdigest()[:12]
+
+
 def whole_frames(moments: Iterable[tuple[Any, ...]]) -> tuple[np.ndarray, list[np.ndarray]]:
     """Which moments have a frame from every camera, and those frames, by camera."""
     taken = list(moments)
@@ -75,8 +82,19 @@ def missing_pieces(
     }
 
 
-def finish_source(writer: store.DatasetWriter, source: store.Source, episodes: int) -> list[int]:
-    """Returns the length of each episode that its pieces hold, from this run or an earlier one."""
+def write_source(
+    writer: store.DatasetWriter,
+    source: store.Source,
+    episodes: int,
+    read: Callable[[int], StoredEpisode],
+) -> list[int]:
+    """Write the missing pieces, but no episode without frames. `read` takes an episode's place.
+
+    Returns the length of each episode that the pieces hold, from this run or an earlier one.
+    """
+    todo = missing_pieces(writer, source, episodes)
+    for piece, places in tqdm(todo.items(), 'Importing', disable=None):
+        writer.write_piece(source, piece, (e for e in map(read, places) if len(e.stamps_s)))
     count = math.ceil(episodes / PIECE_EPISODES)
     writer.finish(source, count)
     lengths: list[int] = []

@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from srl_common.errors import SrlError
 from srl_common.task import Camera, Window
@@ -19,11 +18,11 @@ from srl_data.importing.clocks import check_clocks
 from srl_data.importing.labelling import EpisodePlan, Labeller
 from srl_data.importing.preparing import (
     Frames,
-    finish_source,
     missing_pieces,
     picture_account,
     prepared,
     whole_frames,
+    write_source,
 )
 from srl_data.importing.streams import Streams
 from srl_data.importing.survey import Survey
@@ -52,7 +51,7 @@ class RecordingImport:
 
     def plan(self, bits: Sequence[int], held: Window | None) -> None:
         survey, labeller = self._survey, self._labeller
-        window = self._streams.window(survey, bits, held)
+        window = self._streams.window(survey, bits, held, labeller.role)
         views = zip(survey.sizes, window.cameras, strict=True)
         self._boxes = [crop_box(*size, camera) for size, camera in views]
         self.task, plans = labeller.plan(survey, window)
@@ -68,8 +67,8 @@ class RecordingImport:
             raise SrlError(f'nothing in {self._recording.path} can be used: {reasons}')
         digest = hashlib.sha256()
         for plan in self._plans:
-            for column in (plan.places, plan.labels, plan.targets.round(9)):
-                digest.update(column.tobytes())
+            for column in (plan.places, plan.labels, plan.targets, plan.actions, plan.rewards):
+                digest.update(b'' if column is None else column.round(9).tobytes())
         if window.sensors:
             digest.update(repr(labeller.settings.offset_s).encode())
         source = store.Source(
@@ -115,12 +114,9 @@ class RecordingImport:
             )
         ]
         frames = zip(*cameras, strict=True)
-        for piece, part in tqdm(todo.items(), 'Importing', disable=None):
-            episodes = (self._episode(number, frames) for number in part)
-            writer.write_piece(source, piece, (e for e in episodes if len(e.stamps_s)))
+        lengths = write_source(writer, source, len(self._plans), lambda n: self._episode(n, frames))
         for each in cameras:
             each.close()
-        lengths = finish_source(writer, source, len(self._plans))
         return self._account(len(lengths), sum(lengths))
 
     def _account(self, kept_episodes: int, kept_frames: int) -> dict[str, Any]:
@@ -155,6 +151,8 @@ class RecordingImport:
             pixels,
             plan.targets,
             plan.labels,
+            actions=plan.actions,
+            rewards=plan.rewards,
             sensors=np.array(rows),
             extras=plan.extras,
         )

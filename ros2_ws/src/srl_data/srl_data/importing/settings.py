@@ -1,16 +1,18 @@
 """What can be set about an import. The command's options are made from these fields."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from srl_common.config import Config
+from srl_common.errors import SrlError
 from srl_data.sources.slices import parse_index
 
-DEFAULT_SIZE_PX = 128
+# The kinds of numbers that go with a frame, as the options that name them.
+KINDS = ('target', 'action', 'reward')
 EPISODE_OPTIONS = ('episodes', 'skip_episodes')
 
 
@@ -60,7 +62,17 @@ class ImportSettings(Config):
         (), 'Predict this TOPIC.FIELD, LeRobot key, or column of --values.', 'NAME'
     )
     values: Path | None = Field(
-        None, description='Predict the numbers of a CSV that has a column time_s.'
+        None, description='Predict the numbers of a table with a column of times or frames.'
+    )
+    points: bool = Field(False, description="The target is x, y pairs in the picture's pixels.")
+    action: tuple[str, ...] = option((), "The robot's commands, named like a target.", 'NAME')
+    reward: tuple[str, ...] = option((), 'The reward, named like a target.', 'NAME')
+    time_column: str | None = option(None, "The column of --values with the rows' times.", 'NAME')
+    time_unit: Literal['s', 'ms', 'us', 'ns', 'frame'] | None = Field(
+        None, description='Their unit; by default, as its header says, or else seconds.'
+    )
+    first_frame: int | None = Field(
+        None, description="The number that --values gives the recording's first frame."
     )
     horizons_s: Annotated[
         tuple[Annotated[float, Field(ge=0, le=3600)], ...], BeforeValidator(_listed)
@@ -68,7 +80,7 @@ class ImportSettings(Config):
     start_s: float = Field(0.0, ge=0, description='Skip this much, counted from the first frame.')
     end_s: float | None = Field(None, gt=0, description='Take no frame from here on.')
     episodes: Annotated[tuple[str, ...], BeforeValidator(_episodes)] = option(
-        (), 'Only these episodes of a LeRobot dataset, such as 3,10:20 or ::5.', 'RANGES'
+        (), 'Only these LeRobot episodes or DeepLabCut pictures, such as 3,10:20 or ::5.', 'RANGES'
     )
     skip_episodes: Annotated[tuple[str, ...], BeforeValidator(_episodes)] = option(
         (), 'All but these episodes.', 'RANGES'
@@ -84,9 +96,13 @@ class ImportSettings(Config):
         None, 'In pixels; by default, the whole picture.', 'X,Y,W,H'
     )
     frames: int = Field(3, description='Frames in a window.')
-    gap_s: float = Field(0.3, description='Time between the frames of a window.')
-    size: Annotated[int | tuple[int, int], BeforeValidator(_size)] = option(
-        DEFAULT_SIZE_PX, "A prepared frame's shorter side, or both sides, in pixels.", 'SIDE|WxH'
+    gap_s: float | None = Field(
+        None, description='Time between them; by default 0.3, or one step for points or no labels.'
+    )
+    size: Annotated[int | tuple[int, int] | None, BeforeValidator(_size)] = option(
+        None,
+        "A frame's shorter side, or both sides; by default 128, or for points up to 640x480.",
+        'SIDE|WxH',
     )
     unit: str | None = Field(None, description="The labels' unit.")
     units: Annotated[tuple[str, ...], BeforeValidator(_listed)] = option(
@@ -96,8 +112,10 @@ class ImportSettings(Config):
 
     @model_validator(mode='after')
     def _all_apply(self) -> Self:
-        if not self.has_tracks and (given := self.given(['horizons_s', 'units'])):
-            raise ValueError(f'{given} can only go with --values or --target')
+        if not self.values and (given := self.given(['time_column', 'time_unit', 'first_frame'])):
+            raise ValueError(f'{given} can only go with --values')
+        if self.points and {self.unit or 'px', *self.units} != {'px'}:
+            raise ValueError(f'--points are in pixels: leave out {self.given(["unit", "units"])}')
         for name in ('horizons_s', 'topic', 'sensor'):
             if len(set(getattr(self, name))) < len(getattr(self, name)):
                 raise ValueError(f'{self.given([name])} names the same thing twice')
@@ -111,6 +129,32 @@ class ImportSettings(Config):
         """Those of the settings that the user gave, as options; empty if there are none."""
         given = [name for name in names if name in self.model_fields_set]
         return ', '.join(f'--{name.replace("_", "-")}' for name in given)
+
+    def refuse_others(self, names: Collection[str], source: str) -> None:
+        """Raise if a setting is given that is not among these, which alone apply to `source`."""
+        if given := self.given(name for name in type(self).model_fields if name not in names):
+            raise SrlError(f'{source}: leave out {given}')
+
+    def chosen_episodes(self, numbers: Collection[int], path: Path) -> set[int]:
+        places = range(max(numbers) + 1)
+
+        def named(parts: Iterable[str]) -> set[int]:
+            found: set[int] = set()
+            for part in parts:
+                index = parse_index(part)
+                asked = places[index] if isinstance(index, slice) else [index]
+                if not (own := set(numbers).intersection(asked)):
+                    raise SrlError(
+                        f'{path} has no episode {part}: '
+                        f'its episodes are numbered from {min(numbers)} to {max(numbers)}'
+                    )
+                found |= own
+            return found
+
+        chosen = (named(self.episodes) or set(numbers)) - named(self.skip_episodes)
+        if not chosen:
+            raise SrlError(f'--skip-episodes leaves no episode of {path}: skip fewer')
+        return chosen
 
     @property
     def has_tracks(self) -> bool:

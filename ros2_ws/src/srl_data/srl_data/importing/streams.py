@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
+
 from srl_common.errors import SrlError
 from srl_common.task import Sensor, Window
 from srl_data.importing.series import Series
@@ -23,7 +25,9 @@ class Streams:
         self.cameras = [recording, *map(recording.other_camera, settings.topic[1:])]
         self.sensors = {name: Series(recording.find_field(name)) for name in settings.sensor}
 
-    def window(self, survey: Survey, most_bits: Sequence[int], held: Window | None) -> Window:
+    def window(
+        self, survey: Survey, most_bits: Sequence[int], held: Window | None, role: str
+    ) -> Window:
         """What the user didn't set is as in `held`, the window of the dataset to be joined.
 
         `most_bits` are each camera's, over all the recordings of this import.
@@ -34,7 +38,8 @@ class Streams:
         ]
         held_names = {sensor.name: sensor.names for sensor in held.sensors} if held else {}
         sensors = [self._sensor(name, held_names.get(name, ())) for name in self.sensors]
-        return make_window(self._settings, views, sensors, held)
+        runs_s = (np.array(run.stamps_s) for run in survey.runs)
+        return make_window(self._settings, views, sensors, held, role, runs_s)
 
     def align(self, survey: Survey, window: Window) -> tuple[dict[int, Moment], Counter[str]]:
         """The moments by the place of their frame, and the frames with none by stream at fault.

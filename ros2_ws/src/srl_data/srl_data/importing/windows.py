@@ -1,9 +1,12 @@
 """The window of an import. What the user didn't set is as in the dataset that it joins."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from srl_common.task import CAMERA, Camera, Sensor, Window
+import numpy as np
+
+from srl_common.task import CAMERA, Camera, Sensor, Window, default_size_px
+from srl_data.dataset.episode import usual_gap_s
 from srl_data.importing.settings import ImportSettings
 
 
@@ -16,16 +19,24 @@ class View(NamedTuple):
 
 
 def make_window(
-    settings: ImportSettings, views: Sequence[View], sensors: Sequence[Sensor], held: Window | None
+    settings: ImportSettings,
+    views: Sequence[View],
+    sensors: Sequence[Sensor],
+    held: Window | None,
+    role: str,
+    episodes_s: Iterable[np.ndarray],
 ) -> Window:
-    """`held` is the window of the dataset to be joined."""
+    """`held` is the window of the dataset to be joined, and `episodes_s` are the stamps."""
     views = views if len(views) > 1 else [views[0]._replace(name=CAMERA)]
     held_cameras = {camera.name: camera for camera in held.cameras} if held else {}
-    values: dict[str, Any] = {
-        key: getattr(settings if settings.given([key]) or not held else held, key)
-        for key in ('frames', 'gap_s')
-    }
-    values['cameras'] = [_camera(settings, view, held_cameras.get(view.name)) for view in views]
+    values: dict[str, Any] = {}
+    if held:
+        values = {'frames': held.frames, 'gap_s': held.gap_s}
+    elif role:
+        step_s = usual_gap_s(episodes_s)
+        values = {'gap_s': step_s} if step_s else {'frames': 1}
+    values |= {key: getattr(settings, key) for key in ('frames', 'gap_s') if settings.given([key])}
+    values['cameras'] = [_camera(settings, v, held_cameras.get(v.name), role) for v in views]
     return Window.parse(values | {'sensors': sensors}, 'window')
 
 
@@ -37,9 +48,12 @@ def shared_bits(own: int, others: int) -> int:
     return own if others == 16 and own <= 12 else max(own, others)
 
 
-def _camera(settings: ImportSettings, view: View, held: Camera | None) -> Camera:
+def _camera(settings: ImportSettings, view: View, held: Camera | None, role: str) -> Camera:
     name, size, bits = view
-    asked = Camera.of_source(*size, settings.size, settings.crop, name=name, bits=bits)
+    size_px = settings.size
+    if size_px is None:
+        size_px = default_size_px(role, *(settings.crop[2:] if settings.crop else size))
+    asked = Camera.of_source(*size, size_px, settings.crop, name=name, bits=bits)
     if held is None:
         return asked
     changes: dict[str, Any] = {'bits': shared_bits(bits, held.bits)}

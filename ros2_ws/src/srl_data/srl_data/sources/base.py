@@ -81,6 +81,10 @@ class Recording(ABC):
             'leave out the options that name a topic'
         )
 
+    def frame_numbers(self, count: int) -> np.ndarray:
+        """How a table would number its `count` frames, from 0."""
+        return np.arange(count)
+
     def other_camera(self, topic: str) -> 'Recording':
         raise SrlError(f'{self.path} is {self.kind}, with no topics: leave out --topic')
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-UNITS_S = {'s': 1.0, 'ms': 1e-3, 'us': 1e-6, 'µs': 1e-6, 'ns': 1e-9}
-# From 2001 to 2096. No number is in this range in two units.
-UNIX_TIMES_S = (1e9, 4e9)
+from srl_data.sources.time_units import UNITS_S, UNIX_TIMES_S, in_seconds, unix_unit
+
 # Decimals that step by less are a counter's, and those that step by more are hardly seconds.
 MIN_STEP_S, MAX_STEP_S = 0.0015, 2.0
 _NUMBER = re.compile(r'\d+(?:\.\d+)?')
@@ -72,10 +71,8 @@ def _seconds_and_nanoseconds(names: Sequence[str]) -> np.ndarray | None:
 def _unix_time(names: Sequence[str]) -> np.ndarray | None:
     columns = np.array([_NUMBER.findall(name) for name in names], float).T
     for column in sorted(columns, key=lambda column: -len(set(column))):
-        for unit_s in UNITS_S.values():
-            times_s = column / round(1 / unit_s)
-            if UNIX_TIMES_S[0] <= times_s.min() and times_s.max() < UNIX_TIMES_S[1]:
-                return times_s
+        if unit := unix_unit(column):
+            return in_seconds(column, unit)
     return None
 
 

@@ -56,7 +56,7 @@ class PictureFolder(Recording):
     def stamps_s(self) -> np.ndarray:
         files, times_s = self.files, self._times_s
         if self._rate_hz:
-            return frame_numbers([file.stem for file in files]) / self._rate_hz
+            return self.frame_numbers(len(files)) / self._rate_hz
         if times_s is None:
             raise UnknownRate(
                 f'the names in {self.path}, such as {files[-1].name}, hold no time in a known '
@@ -68,6 +68,9 @@ class PictureFolder(Recording):
                 "camera a folder of its own, or one camera's rate with --rate-hz"
             )
         return times_s
+
+    def frame_numbers(self, count: int) -> np.ndarray:
+        return frame_numbers([file.stem for file in self.files]).astype(int)
 
     def undecoded_frames(self) -> Iterator[StampedImage]:
         for stamp_s, file in zip(self.stamps_s.tolist(), self.files, strict=True):
