@@ -85,3 +85,11 @@ def test_a_recording_that_ends_at_rest_is_judged_where_it_moves():
     _, division = recording(targets)
     for part in (Part.TRAINING, Part.VALIDATION, Part.TEST):
         assert targets[division.part == part].std() > 0.3
+
+
+def test_numbers_that_are_unknown_now_and_then_do_not_hide_slow_change():
+    targets = np.sin(np.arange(3000) / 100)
+    _, whole = recording(targets)
+    _, holed = recording(np.where(np.arange(3000) % 7, targets, np.nan))
+    assert np.mean(holed.part == whole.part) > 0.95
+    assert groups_in(holed, Part.TEST) == groups_in(whole, Part.TEST)

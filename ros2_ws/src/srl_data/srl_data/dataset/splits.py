@@ -43,9 +43,7 @@ class Split:
 def split(dataset: Dataset, labelled: np.ndarray) -> Split:
     """`labelled` lists the frames that end a window with a target."""
     steps = _steps(dataset)
-    targets = dataset.targets[labelled]
-    targets = targets[:, np.ptp(targets, axis=0) > 0]
-    targets = (targets - targets.mean(axis=0)) / targets.std(axis=0)
+    targets = _standardised(dataset.targets[labelled])
     whole_steps = np.floor(steps + 1e-6).astype(int)
     count = len(np.unique(whole_steps[labelled]))
     memory = _memory_steps(whole_steps[labelled], targets)
@@ -65,6 +63,12 @@ def split(dataset: Dataset, labelled: np.ndarray) -> Split:
         if variance >= MIN_VARIANCE_SHARE:
             break
     return Split(best, whole_steps // (2 * memory - 1))
+
+
+def _standardised(targets: np.ndarray) -> np.ndarray:
+    """The numbers that vary. An unknown one, as of a point that is unseen, counts as its mean."""
+    targets = targets[:, np.fmax.reduce(targets) > np.fmin.reduce(targets)]
+    return np.nan_to_num((targets - np.nanmean(targets, axis=0)) / np.nanstd(targets, axis=0))
 
 
 def _steps(dataset: Dataset) -> np.ndarray:
@@ -120,4 +124,4 @@ def _with_gaps(part: np.ndarray, steps: np.ndarray, gap: float) -> np.ndarray:
 
 
 def _variance(targets: np.ndarray) -> float:
-    return float(np.minimum(targets.var(axis=0), 1).mean()) if len(targets) else -1.0
+    return float(np.minimum(targets.var(axis=0), 1).mean()) if targets.size else -1.0
