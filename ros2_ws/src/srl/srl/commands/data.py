@@ -88,14 +88,15 @@ def generate(
 def import_(
     context: Context,
     sources: Annotated[
-        list[Path], Argument(help='Recordings, LeRobot datasets, or datasets to combine.')
+        list[Path],
+        Argument(help='Recordings, LeRobot datasets, DeepLabCut projects, or datasets to combine.'),
     ],
     out: options.Out,
     append: options.Append = False,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Make a dataset from recordings or LeRobot datasets. Run again, it resumes."""
+    """Make a dataset from recordings, with labels or without. Run again, it resumes."""
     from srl.importing import import_sources
     from srl_tasks.catching.labels.settings import CatchingImportSettings
 
@@ -108,7 +109,7 @@ def inspect(
     path: Annotated[Path, Argument(help='A recording, dataset or model, or "default".')],
     as_json: options.Json = False,
 ) -> None:
-    """What a bag, video, folder of pictures, LeRobot dataset, dataset or model holds."""
+    """What a recording, LeRobot dataset, DeepLabCut project, dataset or model holds."""
     from srl.inspection import describe
 
     show(describe(path), as_json)

@@ -4,7 +4,9 @@ A key starts as the recording's outline, which is all that format 1 stored. It g
 different recording in the same dataset has that outline too.
 """
 
+import hashlib
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from srl_common.errors import SrlError
 from srl_data.dataset.store import Source
@@ -13,6 +15,12 @@ PREFIX = 'recording '
 CONTENT = 'content'
 # In the recipe of a source that comes in episodes: `LABELS-PICTURE` digests, by number.
 EPISODES = 'episodes_by_number'
+
+
+def source_of_episodes(kind: str, path: Path, digests: dict[str, str]) -> Source:
+    """A source that comes in episodes is known by their digests, which are by number."""
+    content = hashlib.sha256(' '.join(digests.values()).encode()).hexdigest()[:16]
+    return Source(key=f'{kind} {content}', name=path.resolve().name, recipe={EPISODES: digests})
 
 
 def settle_key(

@@ -1,6 +1,5 @@
 """One LeRobot dataset, from its survey to the pieces of a dataset."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,11 +40,7 @@ class LeRobotImport:
         self._survey = survey = LeRobotSurvey(folder, settings)
         self.bits = [16] * len(survey.cameras)
         episodes = {str(each.files.number): each.digest for each in survey.episodes}
-        content = hashlib.sha256(' '.join(episodes.values()).encode()).hexdigest()[:16]
-        source = store.Source(
-            key=f'lerobot {content}', name=path.resolve().name, recipe={keys.EPISODES: episodes}
-        )
-        self.sources = [source]
+        self.sources = [keys.source_of_episodes('lerobot', path, episodes)]
 
     def plan(self, bits: Sequence[int], held: Window | None) -> None:
         survey, settings = self._survey, self._settings

@@ -12,10 +12,12 @@ from srl_common.files import atomic_write
 from srl_data.dataset import store
 from srl_data.dataset.contact_sheet import write_contact_sheet
 from srl_data.dataset.dataset import Dataset
+from srl_data.importing.deeplabcut_import import DeepLabCutImport
 from srl_data.importing.keys import refuse_shared_episodes, settle_key
 from srl_data.importing.lerobot_import import LeRobotImport
 from srl_data.importing.recording_import import MakeLabeller, RecordingImport
 from srl_data.importing.settings import EPISODE_OPTIONS, ImportSettings
+from srl_data.sources.deeplabcut import is_deeplabcut
 from srl_data.sources.lerobot.folder import is_lerobot
 from srl_data.sources.recordings import open_recording
 
@@ -40,7 +42,7 @@ class DatasetCopy:
         return {'episodes_kept': len(self.dataset)}
 
 
-Job = DatasetCopy | RecordingImport | LeRobotImport
+Job = DatasetCopy | RecordingImport | LeRobotImport | DeepLabCutImport
 
 
 def import_sources(
@@ -65,9 +67,11 @@ def import_sources(
                 jobs.append(DatasetCopy(path))
             elif is_lerobot(path):
                 jobs.append(LeRobotImport(path, settings))
+            elif is_deeplabcut(path) and not settings.given(['values', 'rate_hz']):
+                jobs.append(DeepLabCutImport(path, settings))
             elif path.exists() and (given := settings.given(EPISODE_OPTIONS)):
                 raise SrlError(
-                    f'{path} is no LeRobot dataset: leave out {given}, '
+                    f'{path} has no episodes of its own: leave out {given}, '
                     'and choose a part with --start-s and --end-s'
                 )
             else:

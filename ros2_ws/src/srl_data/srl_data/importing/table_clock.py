@@ -44,12 +44,12 @@ class TableClock:
         self._sheet, self._settings = sheet, settings
         self.times_s: np.ndarray | None = None
         self.frames: np.ndarray | None = None
-        self._others = {column.key: column for column in reversed(sheet.columns)}
+        self._by_key = {column.key: column for column in reversed(sheet.columns)}
         self.column = self._choose()
         self.unit = settings.time_unit or self._stated_unit()
         self.columns = {'time': self.column}
-        if self.unit == FRAME and 'sub_frame' in self._others:
-            self.columns['sub frame'] = self._others['sub_frame']
+        if self.unit == FRAME and 'sub_frame' in self._by_key:
+            self.columns['sub frame'] = self._by_key['sub_frame']
 
     def read(self, numbers: dict[str, np.ndarray]) -> None:
         settings, times = self._settings, numbers['time']
@@ -96,11 +96,11 @@ class TableClock:
         return frames
 
     def _choose(self) -> Column:
-        sheet = self._sheet
+        sheet, stamps = self._sheet, self._by_key.get(_ROS_STAMP)
         if self._settings.time_column:
             found = list(named_columns(sheet, self._settings.time_column, '--time-column').values())
-        elif _ROS_STAMP in self._others and '0' not in self._others[_ROS_STAMP].cells.values():
-            found = [self._others[_ROS_STAMP]]
+        elif stamps and set(stamps.cells.values()) != {'0'}:
+            found = [stamps]
         else:
             times = [column for column in sheet.columns if _TIME.fullmatch(column.key)]
             found = times or [column for column in sheet.columns if column.key in _FRAMES]
@@ -138,7 +138,7 @@ class TableClock:
 
     def _refuse_clip(self, times: np.ndarray) -> None:
         """Tracker's time is 0 where the chosen clip starts, but its frames are the video's."""
-        frames = self._others.get(FRAME)
+        frames = self._by_key.get(FRAME)
         first = frames.cells.get(self._sheet.rows[0], '') if frames else ''
         is_late = is_number(first) and float(first.replace(',', '.')) > 1
         if (

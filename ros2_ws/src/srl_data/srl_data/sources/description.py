@@ -1,4 +1,4 @@
-"""What a recording or a LeRobot dataset holds, for `srl inspect`."""
+"""What a recording, a LeRobot dataset or a DeepLabCut project holds, for `srl inspect`."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 from srl_common import images
 from srl_data.sources.bags import Bag
 from srl_data.sources.base import UnknownRate
+from srl_data.sources.deeplabcut import LabelledPictures, is_deeplabcut
 from srl_data.sources.lerobot.folder import LeRobotFolder, is_lerobot
 from srl_data.sources.pictures import PictureFolder, read_picture
 from srl_data.sources.recordings import IMAGE_KINDS, BagRecording, is_bag
@@ -19,6 +20,9 @@ from srl_data.sources.videos import Video, usual_rate_hz
 def describe_source(path: Path) -> dict[str, Any]:
     if is_lerobot(path):
         return _describe_lerobot(LeRobotFolder(path))
+    if is_deeplabcut(path):
+        labelled = LabelledPictures(path)
+        return {'kind': 'deeplabcut', 'episodes': len(labelled.files), 'names': labelled.names}
     if is_bag(path):
         return _describe_bag(path)
     return _describe_pictures(PictureFolder(path)) if path.is_dir() else _describe_video(path)

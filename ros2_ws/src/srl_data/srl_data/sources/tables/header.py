@@ -65,12 +65,14 @@ def groups_above(lines: list[str], header: Header) -> list[tuple[str, ...]]:
     """For each column, the names over it, from the top. One that spans columns is written once."""
     width, levels = len(header.cells), []
     for line in reversed(lines[: header.line]):
-        row = cells_of(line, header.delimiter)
-        label = header_key(''.join(row[: header.index_place + 1]))
-        if header.is_comment or not any(row) or (label and label not in ROW_LABELS):
-            break
+        row = cells_of(line, header.delimiter) + [''] * width
         # Motive's labels stand over the frame numbers or over the times.
-        row = [''] * (header.index_place + 1) + row[header.index_place + 1 :] + [''] * width
+        place = 0 if row[0] or len(row) < 2 else 1
+        if (label := header_key(row[place])) in ROW_LABELS:
+            row[place] = ''
+        is_title = any(row[: header.index_place + 1]) or not (any(row) or label in ROW_LABELS)
+        if header.is_comment or is_title:
+            break
         if ROW_LABELS.get(label, True):
             levels.insert(0, list(accumulate(row, lambda left, cell: cell or left)))
     return [tuple(filter(None, (level[place] for level in levels))) for place in range(width)]
