@@ -116,7 +116,7 @@ def test_a_wandering_rate_with_drops_and_holes_keeps_its_accuracy(ros):
     assert len(errors) > 20
     assert np.mean(errors) < 0.4
     assert not [p for p in points if 3.31 < to_seconds(p.header.stamp) < 3.49]
-    assert decode(pictures[-1]).shape == (384, 384, 3)
+    assert decode(pictures[-1]).shape == (384, 736, 3)
 
     diagnostics = ros.listen(DiagnosticArray, '/diagnostics')
     camera = ros.talk(Image, 'camera/image_raw')

@@ -100,10 +100,10 @@ def predict(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write the state and the prediction for each frame of a recording, as CSV."""
+    """The state and the prediction for each frame: in OUT.csv, or drawn on OUT.mp4."""
     from srl_data.sources.model_inputs import StreamChoice
     from srl_encoder.encoder import Encoder
-    from srl_training.prediction import predict_to_csv
+    from srl_training.prediction import run
 
     choice = StreamChoice(topic or (), sensor or (), rate_hz, clock_offset_s)
-    show(predict_to_csv(Encoder.load(model), source, choice, out, overwrite), as_json)
+    show(run.predict(Encoder.load(model), source, choice, out, overwrite), as_json)

@@ -15,14 +15,14 @@ from srl_common import images
 from srl_common.errors import SrlError
 from srl_common.ros import LOSSLESS, Acknowledger, SrlNode, image_message, sensor_qos
 from srl_common.stamps import StampAge, to_seconds
-from srl_common.task import Camera
+from srl_common.task import FUTURE, Camera
 from srl_encoder.alignment import Aligner, Moment
-from srl_encoder.debug_image import draw_debug_image
 from srl_encoder.encoder import Encoder, Status
 from srl_encoder.estimate import Estimate
 from srl_encoder.node.inputs import IMAGE_TYPES, SENSOR_QOS, CameraReader, Input, to_rgb
 from srl_encoder.node.landing import role_topics
 from srl_encoder.node.parameters import Parameters
+from srl_encoder.overlay.overlay import Overlay
 from srl_encoder.sensor_fields import SensorReader
 
 # Frames older than this on arrival are reported.
@@ -41,6 +41,7 @@ class EncoderNode(SrlNode):
         self._predictions = self.create_publisher(JointState, 'prediction', LOSSLESS)
         self._role_topics = role_topics(self, self._target)
         self._debug_images = self.create_publisher(Image, 'debug_image', 1)
+        self._overlay = Overlay(self._encoder)
         self._acknowledge = Acknowledger(self, settings.lockstep)
         self._aligner = Aligner(self._window)
         self._first = self._window.cameras[0].name
@@ -119,7 +120,7 @@ class EncoderNode(SrlNode):
         if estimate := self._encoder.push(pictures, moment.stamp_s, moment.sensors or None):
             self._publish(estimate, header)
         if self._debug_images.get_subscription_count():
-            picture = draw_debug_image(self._encoder, estimate)
+            picture = self._overlay.draw(pictures[self._first], moment.stamp_s, estimate)
             self._debug_images.publish(image_message(picture, header))
         end_s = time.monotonic()
         self._work_s.append(end_s - start_s)
@@ -137,10 +138,11 @@ class EncoderNode(SrlNode):
         encoder = self._encoder
         if self._role_topics:
             self._role_topics.publish(estimate, header)
-        values = encoder.prediction_values(estimate)
-        self._predictions.publish(
-            JointState(header=header, name=encoder.prediction_names, position=values)
-        )
+        if self._target.role != FUTURE:
+            values = encoder.prediction_values(estimate)
+            self._predictions.publish(
+                JointState(header=header, name=encoder.prediction_names, position=values)
+            )
         self._latents.publish(
             JointState(header=source, name=encoder.latent_names, position=estimate.latent.tolist())
         )
