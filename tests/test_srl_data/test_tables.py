@@ -44,6 +44,7 @@ LAYOUTS = {
     'sleap, two animals': (TWO_ANIMALS, 'a.dot.x'),
     'deeplabcut': (table(DEEPLABCUT_HEADER, '{n},{x},20,0.99'), 'dot.x'),
     'motive': (MOTIVE, 'ball.Position.X'),
+    'motive, empty lines': (MOTIVE.replace('\n', '\n\n'), 'ball.Position.X'),
     'vicon': (VICON, 'ball.X'),
     'vicon devices': (
         'Devices\n200\n,,Plate\nFrame,Sub Frame,Fx\n,,N\n'
@@ -56,6 +57,7 @@ LAYOUTS = {
         table(ROS_HEADER, '{late},{n},{ns},map,{x}', 100),
         'point.x',
     ),
+    'rostopic, resaved': (table('%time;field', '{ns};{x:.2f};').replace('.', ','), 'field'),
     'tracker': (table('mass A\nt\tx\ty', '{t:.6E}\t{x:.6E}\t2.0E1\t'), 'x'),
     'tracker, two masses': (
         table('#multi:\n,mass A,,mass B,,\nt,x,y,x,y,', '{t:.6E},1,2,{x},20,'),
@@ -148,9 +150,10 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(imported, text, opti
         (LAYOUTS['vicon devices'][0] + '\n' + VICON, 'row 410: a second table'),
         (VICON.replace('100\n', '', 1), 'does not state the rate'),
         ('t x y\n0 1 2\n1 3\n', 'row 3: fewer cells'),
+        ('t (ms);x\n967;1,5\n1,000;2,5\n', "row 3: .* is '1,000', which is ambiguous"),
         ('t,x\n0,1\n1,nan\n', "row 3: x is 'nan'"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_tables_that_could_be_misread_are_refused(imported, text, message):
     with pytest.raises(SrlError, match=message):

@@ -25,6 +25,7 @@ _FROM_ZERO = ('frame_idx', 'frame_index', 'coords')
 _FRAMES = (*_FROM_ZERO, 'frame', 'frames', 'frame_number', 'frame_num', 'frame_no', 'frameno')
 # What `rostopic echo -p` calls the time of measuring. Its first column is the time of arrival.
 _ROS_STAMP = 'field_header_stamp'
+_ROSTOPIC = re.compile(r'"?%time\W+field', re.IGNORECASE)
 
 
 def is_clock(key: str) -> bool:
@@ -47,18 +48,17 @@ class TableClock:
         self._by_key = {column.key: column for column in reversed(sheet.columns)}
         self.column = self._choose()
         self.unit = settings.time_unit or self._stated_unit()
-        self.columns = {'time': self.column}
-        if self.unit == FRAME and 'sub_frame' in self._by_key:
-            self.columns['sub frame'] = self._by_key['sub_frame']
+        self._sub_frame = self._by_key.get('sub_frame') if self.unit == FRAME else None
+        self.columns = {each.title: each for each in (self.column, self._sub_frame) if each}
 
     def read(self, numbers: dict[str, np.ndarray]) -> None:
-        settings, times = self._settings, numbers['time']
+        settings, times = self._settings, numbers[self.column.title]
         if self.unit != FRAME:
             self.unit = self.unit or unix_unit(times)
             self.times_s = in_seconds(times, self.unit or 's') + settings.offset_s
             self._refuse_clip(times)
-        elif 'sub frame' in numbers:
-            parts = np.nan_to_num(numbers['sub frame'])
+        elif self._sub_frame:
+            parts = np.nan_to_num(numbers[self._sub_frame.title])
             samples = (times - 1) * (parts.max() + 1) + parts
             self.times_s = samples / self._vicon_rate_hz() + settings.offset_s
         elif (times % 1).any():
@@ -116,18 +116,14 @@ class TableClock:
         if key in _FRAMES:
             return FRAME
         # Both columns of `rostopic echo -p` are nanoseconds, even near the start of a simulation.
-        is_rostopic = all(each.key.startswith('field') for each in self._sheet.columns[1:])
-        if is_rostopic and key in ('time', _ROS_STAMP) and self._is_whole():
+        if key == _ROS_STAMP or (key == 'time' and _ROSTOPIC.match(''.join(self._sheet.top[-1:]))):
             return 'ns'
         stated = re.search(f'{_UNIT}$', key)
         return stated.lastgroup if stated else None
 
-    def _is_whole(self) -> bool:
-        return all(cell.isdecimal() for cell in self.column.cells.values())
-
     def _vicon_rate_hz(self) -> float:
         """Vicon counts its own frames from 1, and gives their rate alone on a line above."""
-        alone = (line.strip().strip(',;\t"') for line in self._sheet.titles)
+        alone = (line.strip().strip(',;\t"') for line in self._sheet.top)
         rates_hz = [float(cell) for cell in alone if re.fullmatch(r'[1-9]\d*(\.\d+)?', cell)]
         if len(rates_hz) != 1:
             raise SrlError(

@@ -98,7 +98,8 @@ class ValueLabeller(TrackLabeller):
         sheet, clock = self._sheet, self._clock
         sureness = {name: choosing.confidence_of(c, sheet.columns) for name, c in columns.items()}
         beside = {each.title: each for each in sureness.values() if each}
-        numbers = sheet.numbers(clock.columns | beside | columns, ['time'], self.settings.points)
+        all_columns = clock.columns | beside | columns
+        numbers = sheet.numbers(all_columns, [clock.column.title], self.settings.points)
         clock.read(numbers)
         unsure = 0
         for name, confidence in sureness.items():
@@ -114,7 +115,8 @@ class ValueLabeller(TrackLabeller):
         return numbers
 
     def _drop_counters(self) -> None:
-        names, order = self._names['target'], np.argsort(self._numbers['time'], kind='stable')
+        names = self._names['target']
+        order = np.argsort(self._numbers[self._clock.column.title], kind='stable')
         for name in list(names):
             if _is_counter(name, self._numbers[name][order], len(names) == 1):
                 logger.warning('The column %s counts rows: it is no target unless named.', name)

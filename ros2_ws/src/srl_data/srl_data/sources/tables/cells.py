@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from srl_common.errors import SrlError
 
 _GROUPED = re.compile(r'[+-]?[1-9]\d{0,2}([.,])\d{3}')
+_SMALL_GROUPED = re.compile(r'[+-]?[1-9]\d?[.,]\d{3}')
 _IN_GROUPS = re.compile(r"([+-]?[1-9]\d{0,2}([ '’.,])\d{3}(?:\2\d{3})*)([.,]\d+)?")  # noqa: RUF001
 _MARKED = re.compile(r'[.,]\d')
 _NUMBER = re.compile(r'[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?', re.IGNORECASE)
@@ -34,6 +35,14 @@ def decimal_marks(cells: Iterable[str], delimiter: str) -> set[str]:
     if not marks and delimiter == ';' and not any('.' in cell for cell in marked):
         return {','}
     return marks
+
+
+def may_be_thousands(cells: Collection[str]) -> bool:
+    """Whether a column goes from 967 to 1,000, whatever the decimal mark of the others."""
+    marked = [cell for cell in cells if _MARKED.search(cell)]
+    if not marked or not all(map(_SMALL_GROUPED.fullmatch, marked)):
+        return False
+    return any(re.fullmatch(r'[+-]?[1-9]\d\d', cell) for cell in cells)
 
 
 def as_number(cell: str, marks: set[str]) -> float:

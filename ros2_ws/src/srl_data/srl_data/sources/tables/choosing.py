@@ -17,17 +17,15 @@ _ABOUT_ROWS = ('track', 'timecode', 'sub_frame')
 
 def by_track(sheet: Sheet) -> Sheet:
     """SLEAP has a row for each animal in a frame. Here each animal has columns of its own."""
-    tracks = next((column.cells for column in sheet.columns if column.name == 'track'), {})
-    if len(set(tracks.values())) < 2:
+    shared = {each.name: each for each in sheet.columns if each.name in ('track', 'frame_idx')}
+    if len(shared) < 2 or len(set((tracks := shared['track'].cells).values())) < 2:
         return sheet
-    columns = list(sheet.columns[:2])
-    if {column.name for column in columns} - {'track', 'frame_idx'}:
-        return sheet
+    columns = list(shared.values())
     rows = defaultdict(list)
     for row in sheet.rows:
         rows[tracks.get(row, 'untracked')].append(row)
     for track, own in rows.items():
-        for column in sheet.columns[2:]:
+        for column in (each for each in sheet.columns if each.name not in shared):
             cells = {row: column.cells[row] for row in own if row in column.cells}
             columns.append(Column(column.header, (track, *column.groups), cells))
     return replace(sheet, columns=columns)

@@ -63,15 +63,15 @@ def is_units(row: list[str]) -> bool:
 
 def groups_above(lines: list[str], header: Header) -> list[tuple[str, ...]]:
     """For each column, the names over it, from the top. One that spans columns is written once."""
-    width, levels = len(header.cells), []
+    width = len(header.cells)
+    levels: list[list[str]] = []
     for line in reversed(lines[: header.line]):
         row = cells_of(line, header.delimiter) + [''] * width
         # Motive's labels stand over the frame numbers or over the times.
         place = 0 if row[0] or len(row) < 2 else 1
         if (label := header_key(row[place])) in ROW_LABELS:
             row[place] = ''
-        is_title = any(row[: header.index_place + 1]) or not (any(row) or label in ROW_LABELS)
-        if header.is_comment or is_title:
+        if header.is_comment or any(row[: header.index_place + 1]):
             break
         if ROW_LABELS.get(label, True):
             levels.insert(0, list(accumulate(row, lambda left, cell: cell or left)))
@@ -96,7 +96,7 @@ def _headers_at(lines: list[str], line: int, find_index: FindIndex) -> Iterator[
         # A header in a comment may have another delimiter than its rows, or # as a column's name.
         row = next(_rows_after(lines, line), (0, ''))[1].rstrip()
         for shift in (0, 1):
-            for own in DELIMITERS:
+            for own in delimiter + DELIMITERS:
                 sizes = {len(cells_of(text, own)) for text in (row, row.rstrip(own))}
                 if len(cells) + shift in sizes:
                     yield Header(line, own, [''] * shift + cells, index + shift, True)

@@ -12,7 +12,13 @@ import charset_normalizer
 import numpy as np
 
 from srl_common.errors import SrlError
-from srl_data.sources.tables.cells import as_number, decimal_marks, header_key, is_number
+from srl_data.sources.tables.cells import (
+    as_number,
+    decimal_marks,
+    header_key,
+    is_number,
+    may_be_thousands,
+)
 from srl_data.sources.tables.header import FindIndex, Header, find_header, groups_above, is_units
 
 MAX_BYTES = 20_000_000
@@ -49,12 +55,12 @@ class Column:
 
 @dataclass(frozen=True)
 class Sheet:
-    """`rows` are line numbers in the file, and `titles` are the lines above the header."""
+    """`rows` are line numbers in the file, and `top` are its lines up to the header's."""
 
     path: Path
     columns: list[Column]
     rows: list[int]
-    titles: list[str]
+    top: list[str]
     delimiter: str
 
     def numbers(
@@ -65,11 +71,12 @@ class Sheet:
         marks = decimal_marks(texts, self.delimiter)
         numbers = {name: np.full(len(self.rows), np.nan) for name in columns}
         for name, column in columns.items():
+            own_marks = set() if may_be_thousands(column.cells.values()) else marks
             for place, row in enumerate(self.rows):
                 cell = column.cells.get(row, '')
                 if name in whole or (cell and not (takes_nan and cell.lower() == 'nan')):
                     try:
-                        numbers[name][place] = as_number(cell, marks)
+                        numbers[name][place] = as_number(cell, own_marks)
                     except SrlError as error:
                         where = f'{self.path}, row {row}: {name} is {cell!r}'
                         raise SrlError(f'{where}, {error}') from None
@@ -106,7 +113,7 @@ def read_sheet(path: Path, find_index: FindIndex, wanted: str) -> Sheet:
         for column, cell in zip(columns, row, strict=False):
             if cell:
                 column.cells[number] = cell
-    return Sheet(path, columns, list(rows), lines[: max(header.line, 0)], header.delimiter)
+    return Sheet(path, columns, list(rows), lines[: header.line + 1], header.delimiter)
 
 
 def no_header(path: Path, wanted: str) -> SrlError:
