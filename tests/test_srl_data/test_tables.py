@@ -37,6 +37,11 @@ VICON = table(
     '{n1},0,,,,{x},20,0',
     100,
 )
+MARKERS = table(
+    ',Type,Rigid Body,Rigid Body Marker,Marker\n,Name,ball,ball:Marker1,ball:Marker1\n'
+    ',,Position,Position,Position\nFrame,Time (Seconds),X,X,X',
+    '{n},{t:.6f},1,2,{x}',
+)
 TUM_ROW = '{t:.4f} {x} 20 0 0 0 0 1'
 ROS_HEADER = '%time,field.header.seq,field.header.stamp,field.header.frame_id,field.point.x'
 LAYOUTS = {
@@ -45,6 +50,7 @@ LAYOUTS = {
     'deeplabcut': (table(DEEPLABCUT_HEADER, '{n},{x},20,0.99'), 'dot.x'),
     'motive': (MOTIVE, 'ball.Position.X'),
     'motive, empty lines': (MOTIVE.replace('\n', '\n\n'), 'ball.Position.X'),
+    'motive, markers': (MARKERS, 'Marker.Marker1.X'),
     'vicon': (VICON, 'ball.X'),
     'vicon devices': (
         'Devices\n200\n,,Plate\nFrame,Sub Frame,Fx\n,,N\n'
@@ -68,6 +74,7 @@ LAYOUTS = {
     'milliseconds': (table('Time (ms);Ball', '{ms};{x:.2f}').replace('.', ','), 'Ball'),
     'a row of units': (table('time,x\nms,px', '{ms},{x}'), 'x'),
     'frames from 1': (table('Frame,x', '{n1},{x}'), 'x'),
+    'a comment about time': (table('t,x,y\n# time in seconds', '{t},{x},20'), 'x'),
     'a title about time': (table('Frame rate 30, position over time\ntime x', '{t} {x}'), 'x'),
 }
 
@@ -107,6 +114,7 @@ def test_each_tool_s_table_gives_x(imported, layout):
         ('deeplabcut', [], ('dot_x', 'dot_y')),
         ('rostopic, stamped', [], ('field_point_x',)),
         ('motive', ['ball.position'], tuple(f'ball_position_{axis}' for axis in 'xyz')),
+        ('motive, markers', ['ball.position'], ('ball_position_x',)),
         ('vicon', [], tuple(f'rig_ball_{axis}_mm' for axis in 'xyz')),
     ],
 )

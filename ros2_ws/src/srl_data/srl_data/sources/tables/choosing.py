@@ -64,7 +64,9 @@ def named_columns(sheet: Sheet, text: str, option: str) -> dict[str, Column]:
     group = [c for c in columns if _spells(key, c.parts, ends=False) and not is_bookkeeping(c)]
     if not group:
         raise SrlError(f'{sheet.path} has no column {text}: give {option} one of {titles(columns)}')
-    return by_name(sheet, group)
+    # The markers of a rigid body are under its name too, but a step further down.
+    own = [column for column in group if '_'.join(column.parts[:-1]) == key]
+    return by_name(sheet, own or group)
 
 
 def by_name(sheet: Sheet, columns: Sequence[Column]) -> dict[str, Column]:

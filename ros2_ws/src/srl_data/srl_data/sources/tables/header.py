@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import accumulate, islice
 from typing import NamedTuple
@@ -44,13 +45,16 @@ def cells_of(line: str, delimiter: str) -> list[str]:
 
 
 def find_header(lines: list[str], find_index: FindIndex) -> Header | None:
-    """Titles and comments may mention the columns too, so the last before the numbers counts."""
+    """Titles and comments may mention the columns too, so the last before the numbers counts.
+
+    But no comment counts against a line that is plainly a row of cells.
+    """
     starts = range(min(len(lines), MAX_TITLE_LINES))
     headers = [header for line in starts for header in _headers_at(lines, line, find_index)]
     firsts = [_first_numbers(lines, header) for header in headers]
     if min(firsts, default=math.inf) < math.inf:
         nearest = (h for h, first in zip(headers, firsts, strict=True) if first == min(firsts))
-        return max(nearest, key=lambda header: header.line)
+        return max(nearest, key=lambda h: (not h.is_comment and h.delimiter != ' ', h.line))
     # Reading its rows will say what is wrong with them.
     plain = (header for header in headers if not header.is_comment)
     return max(plain, key=lambda h: h.delimiter != ' ', default=None) or _tum(lines, find_index)
@@ -64,7 +68,7 @@ def is_units(row: list[str]) -> bool:
 def groups_above(lines: list[str], header: Header) -> list[tuple[str, ...]]:
     """For each column, the names over it, from the top. One that spans columns is written once."""
     width = len(header.cells)
-    levels: list[list[str]] = []
+    levels: list[tuple[list[str], bool]] = []
     for line in reversed(lines[: header.line]):
         row = cells_of(line, header.delimiter) + [''] * width
         # Motive's labels stand over the frame numbers or over the times.
@@ -73,9 +77,16 @@ def groups_above(lines: list[str], header: Header) -> list[tuple[str, ...]]:
             row[place] = ''
         if header.is_comment or any(row[: header.index_place + 1]):
             break
-        if ROW_LABELS.get(label, True):
-            levels.insert(0, list(accumulate(row, lambda left, cell: cell or left)))
-    return [tuple(filter(None, (level[place] for level in levels))) for place in range(width)]
+        spread: list[str] = list(accumulate(row, lambda left, cell: cell or left))
+        levels.insert(0, (spread, ROW_LABELS.get(label, True)))
+
+    def above(place: int, in_full: bool) -> tuple[str, ...]:
+        return tuple(row[place] for row, named in levels if row[place] and (named or in_full))
+
+    # Motive gives a marker one name as it was measured, and as its rigid body places it.
+    titles = [(above(place, False), cell) for place, cell in enumerate(header.cells)]
+    counts = Counter(titles)
+    return [above(place, counts[title] > 1) for place, title in enumerate(titles)]
 
 
 def _rows_after(lines: list[str], line: int) -> Iterator[tuple[int, str]]:
