@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import accumulate, islice
+from itertools import islice
 from typing import NamedTuple
 
 from srl_data.sources.tables.cells import header_key, is_number
@@ -77,8 +77,9 @@ def groups_above(lines: list[str], header: Header) -> list[tuple[str, ...]]:
             row[place] = ''
         if header.is_comment or any(row[: header.index_place + 1]):
             break
-        spread: list[str] = list(accumulate(row, lambda left, cell: cell or left))
-        levels.insert(0, (spread, ROW_LABELS.get(label, True)))
+        for place in range(1, width):
+            row[place] = row[place] or row[place - 1]
+        levels.insert(0, (row, ROW_LABELS.get(label, True)))
 
     def above(place: int, in_full: bool) -> tuple[str, ...]:
         return tuple(row[place] for row, named in levels if row[place] and (named or in_full))
