@@ -21,6 +21,9 @@ EXTRA_OF_MODULE = {
     'gymnasium': 'gym',
     'pyarrow': 'lerobot',
     'distributed': 'cluster',
+    'onnx': 'onnx',
+    'onnxruntime': 'onnx',
+    'tf2onnx': 'onnx',
 }
 
 app = typer.Typer(

@@ -138,7 +138,7 @@ def _relit(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """With another exposure, gamma and white balance, some noise, and compression."""
     gains = np.exp(rng.uniform(-0.4, 0.3) + rng.uniform(-0.07, 0.07, 3))
     levels = np.linspace(0, 1, 256)[None, :, None] ** np.exp(rng.uniform(-0.2, 0.2))
-    relit = cv2.LUT(picture, np.float32(255 * levels * gains + rng.uniform(-10, 10)))
+    relit = cv2.LUT(picture, (255 * levels * gains + rng.uniform(-10, 10)).astype(np.float32))
     relit += rng.uniform(0, 10) * (rng.random(relit.shape, np.float32) - 0.5)
     quality = (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(75, 100)))
     _, jpeg = cv2.imencode('.jpg', relit.clip(0, 255).astype(np.uint8), quality)

@@ -38,16 +38,49 @@ def search(
 def evaluate(
     model: options.ModelArgument,
     data: options.DataArgument,
-    threshold: Annotated[float, Option(help='Report the share of errors under this.')] = 3.0,
+    threshold: Annotated[
+        float | None,
+        Option(help="Report the share of errors under this; by default, the search's tolerance."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """The errors of a model on a dataset's scored windows, leaving out throws it trained on."""
+    """The errors of a model on a dataset's scored windows, leaving out those it trained on."""
     from srl_data.dataset.dataset import Dataset
     from srl_encoder.encoder import Encoder
     from srl_training import evaluation
+    from srl_training.tolerance import tolerance_of
 
     result = evaluation.evaluate(Encoder.load(model), Dataset(data))
+    threshold = tolerance_of(result.encoder.model) if threshold is None else threshold
     show(result.summary(threshold) | {'rms': result.rms()}, as_json)
+
+
+@app.command()
+def compare(
+    models: Annotated[list[str], Argument(metavar='MODEL...', help=options.MODEL_HELP)],
+    data: Annotated[Path, Option(help='A dataset folder.')],
+    as_json: options.Json = False,
+) -> None:
+    """Models side by side, each paired with the first, on windows that none trained on."""
+    from srl_data.dataset.dataset import Dataset
+    from srl_training import comparison
+
+    figures = comparison.compare(models, Dataset(data))
+    show(figures, as_json, comparison.table(figures))
+
+
+@app.command()
+def export(
+    model: options.ModelArgument,
+    out: options.Out,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write a model as OUT.onnx, if ONNX Runtime then gives the same outputs."""
+    from srl_encoder.encoder import Encoder
+    from srl_training.onnx_export.run import export_onnx
+
+    show(export_onnx(Encoder.load(model), out, overwrite), as_json)
 
 
 @app.command()

@@ -24,7 +24,8 @@ from srl_training.prediction.tally import Tally
 FRAMES_AHEAD = 8
 
 logger = logging.getLogger(__name__)
-Item, Result = TypeVar('Item'), TypeVar('Result')
+Item = TypeVar('Item')
+Result = TypeVar('Result')
 
 
 def predict(

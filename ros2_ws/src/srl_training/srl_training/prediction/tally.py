@@ -12,7 +12,7 @@ from srl_encoder.window import MAX_HOLE, locate
 
 FEW_SHARE = 0.5
 # Mistakes in a picture, each with the index that undoes it.
-MISTAKES = {
+MISTAKES: dict[str, Any] = {
     'red and blue are swapped: give RGB, not BGR': np.s_[..., ::-1],
     'it is upside down: turn it': np.s_[::-1, ::-1],
     'it is flipped from top to bottom: flip it back': np.s_[::-1],
