@@ -86,5 +86,5 @@ def test_a_card_with_a_thumbnail_keeps_its_check(flight):
 
 
 def test_truncated_histograms_are_an_error():
-    with pytest.raises(SrlError, match='histograms: has the wrong length'):
+    with pytest.raises(SrlError, match='numbers are missing'):
         UsualPicture.of(backgrounds(3, 0)).replace(histograms='AAAA')

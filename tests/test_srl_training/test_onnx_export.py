@@ -60,7 +60,7 @@ def test_a_users_trunk_with_two_cameras_a_sensor_and_large_offsets(tmp_path):
     class Dilated(srl.Trunk):
         def build(self, camera):
             layers = keras.layers
-            wide = layers.Conv2D(4, 3, padding='same', dilation_rate=2, activation='swish')
+            wide = layers.Conv2D(4, 3, padding='same', dilation_rate=2, activation='gelu')
             return keras.Sequential([layers.AveragePooling2D(4), wide, layers.Dense(1)])
 
     rng = np.random.default_rng(0)

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
-from pydantic import field_validator
+from pydantic import model_validator
 
 from srl_common.config import Config
 from srl_encoder.picture_traits import BINS, SHAPE, negated, sketch, traits_of
@@ -76,12 +76,13 @@ class UsualPicture(Config):
     spread: tuple[int, ...] = ()
     max_strangeness: float = 0
 
-    @field_validator('histograms')
-    @classmethod
-    def _is_whole(cls, text: str) -> str:
-        if text and len(b64decode(text)) != prod(SHAPE):
-            raise ValueError('has the wrong length')
-        return text
+    @model_validator(mode='after')
+    def _is_whole(self) -> Self:
+        sizes = len(b64decode(self.histograms)), len(self.min_scores)
+        has_thumbnail = len(self.usual) == len(self.spread) == 3 * THUMBNAIL_PX**2
+        if sizes != (prod(SHAPE), len(RIVALS)) and (self.histograms or not has_thumbnail):
+            raise ValueError('some of its numbers are missing')
+        return self
 
     @classmethod
     def of(cls, frames: Iterable[np.ndarray]) -> Self:
@@ -139,9 +140,9 @@ def _relit(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     gains = np.exp(rng.uniform(-0.4, 0.3) + rng.uniform(-0.07, 0.07, 3))
     levels = np.linspace(0, 1, 256)[None, :, None] ** np.exp(rng.uniform(-0.2, 0.2))
     relit = cv2.LUT(picture, (255 * levels * gains + rng.uniform(-10, 10)).astype(np.float32))
-    relit += rng.uniform(0, 10) * (rng.random(relit.shape, np.float32) - 0.5)
+    noisy = relit + rng.uniform(0, 10) * (rng.random(relit.shape, np.float32) - 0.5)
     quality = (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(75, 100)))
-    _, jpeg = cv2.imencode('.jpg', relit.clip(0, 255).astype(np.uint8), quality)
+    _, jpeg = cv2.imencode('.jpg', noisy.clip(0, 255).astype(np.uint8), quality)
     return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
 
 

@@ -30,7 +30,7 @@ _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [-0.5, 1, -0.5]], np.f
 _SCALES = np.repeat(list(SCALES.values()), CELLS**2).astype(np.float32)
 _MIDDLE_BINS = (np.arange(len(_SCALES)) * BINS + BINS / 2).astype(np.float32)
 # Filters as matrices, since at this size a product is quicker than a convolution.
-_DOWN = np.gradient(2 * np.eye(CELLS, dtype=np.float32), axis=0)
+_DOWN = np.array(np.gradient(2 * np.eye(CELLS), axis=0), np.float32)
 _ACROSS = _DOWN.T.copy()
 _CURVATURE = np.diff(np.eye(2 * CELLS, dtype=np.float32)[np.r_[0, : 2 * CELLS, -1]], 2, axis=0)
 

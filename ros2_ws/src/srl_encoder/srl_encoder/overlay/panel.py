@@ -53,7 +53,7 @@ class Panel:
         step = (len(inside) - top) // (numbers + 2)
         for index, label in enumerate(self._labels):
             value, margin = values[:, [index]], margins[:, [index]]
-            text = f'{value[-1, 0]:.4g} +/- {margin[-1, 0]:.2g}' if estimate else ''
+            text = _with_margin(value[-1, 0], margin[-1, 0]) if estimate else ''
             area = _titled(inside[top + index * step :][:step], label, text)
             chart(area, times, value, [color_of(0)], margin)
         title = f'state, {self._encoder.card.dimension} wide'
@@ -85,6 +85,12 @@ class Panel:
         elif (hidden := len(self._target.names) - len(self._labels)) and self._labels:
             lines.append((f'{hidden} more numbers are not shown', GREY))
         return lines
+
+
+def _with_margin(value: float, margin: float) -> str:
+    """With as many digits as the margin leaves a meaning to."""
+    known_digits = np.nan_to_num(np.log10(1 + abs(value) / max(margin, 1e-30)))
+    return f'{value:.{int(min(known_digits, 8)) + 2}g} +/- {margin:.2g}'
 
 
 def _titled(area: np.ndarray, left: str, right: str) -> np.ndarray:

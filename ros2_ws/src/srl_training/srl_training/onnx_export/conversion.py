@@ -16,6 +16,19 @@ from srl_training.onnx_export.corrections import from_tflite
 OPSET = 18
 
 
+class _Strict(logging.Handler):
+    """tf2onnx logs an operator that it cannot convert, and goes on with a wrong graph."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        cause = record.exc_info and record.exc_info[1]
+        raise ValueError(cause or record.getMessage())
+
+
+_LOGGER = logging.getLogger('tf2onnx')
+_LOGGER.addHandler(_Strict(logging.ERROR))
+_LOGGER.propagate = False
+
+
 class Converted(NamedTuple):
     """`inputs` and `outputs` describe the graph's own, under the names that the encoder uses."""
 
@@ -30,7 +43,6 @@ def shape_of(value: onnx.ValueInfoProto) -> list[int]:
 
 def convert(path: Path) -> Converted:
     """Its weights are named after the file, so that those of two graphs can lie side by side."""
-    logging.getLogger('tf2onnx').setLevel(logging.CRITICAL)
     try:
         with silenced(), warnings.catch_warnings(action='ignore'):
             model, _ = from_tflite(str(path), opset=OPSET)

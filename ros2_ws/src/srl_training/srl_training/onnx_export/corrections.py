@@ -1,5 +1,7 @@
-"""tf2onnx, with other handlers for the operators where it departs from LiteRT."""
+"""tf2onnx, with handlers for operators that it lacks, or in which it departs from LiteRT."""
 
+import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,7 +29,8 @@ class _FullyConnected:
     def to_tf(cls, graph: Any, node: Any, **options: Any) -> None:
         if not node.attr['keep_num_dims'].i and graph.get_rank(node.input[0]) != 2:
             _, width = graph.get_shape(node.input[1])
-            _on_first_input(graph, node, 'Reshape', np.array([-1, width]))
+            flat = _add(graph, 'Reshape', node.input[0], np.array([-1, width]))
+            graph.replace_input(node, node.input[0], flat, 0)
             node.set_attr('keep_num_dims', 1)
         TflFullyConnectedOp.to_tf(graph, node, **options)
 
@@ -38,10 +41,31 @@ class _Exp:
 
     @classmethod
     def to_tf(cls, graph: Any, node: Any, **_: Any) -> None:
-        _on_first_input(graph, node, 'Min', np.array(MAX_LOGARITHM, np.float32))
+        graph.replace_inputs(node, [_add(graph, 'Min', node.input[0], MAX_LOGARITHM)])
 
 
-def _on_first_input(graph: Any, node: Any, operator: str, operand: np.ndarray) -> None:
-    constant = graph.make_const(make_name('operand'), operand)
-    before = graph.make_node(operator, [node.input[0], constant.output[0]])
-    graph.replace_input(node, node.input[0], before.output[0], 0)
+@tfl_op('TFL_GELU', tf_op='Mul')
+class _Gelu:
+    """x times the normal distribution function of x, or its usual approximation."""
+
+    @classmethod
+    def to_tf(cls, graph: Any, node: Any, **_: Any) -> None:
+        add, x = partial(_add, graph), node.input[0]
+        if node.attr.pop('approximate').i:
+            cubic = add('Mul', x, add('Add', add('Mul', add('Mul', x, x), 0.044715), 1.0))
+            step = add('Tanh', add('Mul', cubic, math.sqrt(2 / math.pi)))
+        else:
+            step = add('Erf', add('Div', x, math.sqrt(2)))
+        graph.replace_inputs(node, [x, add('Mul', add('Add', step, 1.0), 0.5)])
+
+
+def _add(graph: Any, operator: str, *operands: str | float | np.ndarray) -> str:
+    """Adds an ONNX node, and gives the name of its result. A string names another result."""
+
+    def name_of(operand: Any) -> str:
+        if isinstance(operand, str):
+            return operand
+        values = np.array(operand, np.float32) if isinstance(operand, float) else operand
+        return graph.make_const(make_name('operand'), values).output[0]
+
+    return graph.make_node(operator, list(map(name_of, operands))).output[0]
