@@ -100,3 +100,15 @@ def test_an_environment_that_renders_nothing_says_so(tmp_path):
     gymnasium.register('Blind-v0', Blind)
     with pytest.raises(srl.SrlError, match=r'render\(\) returns None'):
         generate('Blind-v0', tmp_path, 1, 20, 0, 'observation', {})
+
+
+def test_with_no_target_a_policys_actions_and_rewards_are_stored(tmp_path, monkeypatch):
+    (tmp_path / 'leaning.py').write_text('def push(observation): return int(observation[2] > 0)')
+    monkeypatch.syspath_prepend(tmp_path)
+    generate('CartPole-v1', tmp_path / 'data', 2, 8, 0, 'none', {}, policy='leaning:push')
+    dataset = srl.Dataset(tmp_path / 'data')
+    assert (dataset.targets.shape, dataset.task.gap_is_given) == ((18, 0), False)
+    np.testing.assert_array_equal(dataset.actions[:9].sum(axis=1), [1] * 8 + [np.nan])
+    np.testing.assert_array_equal(dataset.rewards[:9], [np.nan] + [1] * 8)
+    with pytest.raises(srl.SrlError, match='cannot load the policy leaning:pull'):
+        generate('CartPole-v1', tmp_path / 'other', 2, 8, 0, 'none', {}, policy='leaning:pull')
