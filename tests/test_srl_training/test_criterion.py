@@ -7,7 +7,15 @@ from hypothesis import strategies as st
 
 from srl_training.objectives.labels import LabelSpread, wild_labels
 from srl_training.objectives.scores import Scores
-from srl_training.search.criterion import Rule, conclude, judge, measure
+from srl_training.search.criterion import (
+    Rule,
+    conclude,
+    count_variables,
+    judge,
+    measure,
+    weigh_actions,
+    weigh_step,
+)
 
 RNG = np.random.default_rng(0)
 TARGETS = RNG.normal(size=(2000, 4))
@@ -141,3 +149,50 @@ def test_two_wild_labels_are_found_and_rare_real_ones_are_not(count, value):
     assert not wild_labels(targets).any()
     targets[[3, 20], 1] = value
     assert np.flatnonzero(wild_labels(targets)).tolist() == [3, 20]
+
+
+def foreseen(missed_share):
+    noise = np.random.default_rng(1).normal(size=TARGETS.shape)
+    return scores(TARGETS + missed_share**0.5 * noise)
+
+
+def test_a_state_must_foresee_nearly_as_much_as_the_widest_and_have_no_seam():
+    rule, widest = Rule(of_future=True), foreseen(0.001)
+    assert judge(rule, foreseen(0.005), widest).passed
+    assert not judge(rule, foreseen(0.03), widest).passed
+    assert not judge(rule, with_errors(np.where(np.arange(2000) % 20, 0, 0.6)), widest).passed
+    assert not judge(rule, scores(0 * TARGETS), None).passed
+
+
+@pytest.mark.parametrize(
+    ('missed_share', 'outcome'), [(0.02, 'good'), (0.3, 'weak'), (1, 'nothing learned')]
+)
+def test_a_future_that_is_hardly_predicted_is_never_good(missed_share, outcome):
+    fit = foreseen(missed_share)
+    assert conclude(Rule(of_future=True), fit, fit).outcome == outcome
+
+
+def test_actions_that_give_the_future_away_and_widths_that_do_not_stand_out_are_doubted():
+    widest = foreseen(0.01)
+    assert weigh_actions(foreseen(0.9), widest) is None
+    assert weigh_actions(foreseen(0.2), widest).outcome == 'weak'
+    assert weigh_actions(foreseen(0.012), widest).outcome == 'nothing learned'
+    assert [weigh_step(foreseen(s), widest).outcome for s in (0.015, 0.05)] == ['weak', 'good']
+
+
+@pytest.mark.parametrize(
+    ('width', 'own', 'widest', 'count', 'outcome'),
+    [
+        (4, 3.8, 4.2, 4, None),
+        (3, 2.1, 2.2, 2, None),
+        (2, 2.6, 2.6, 2, None),
+        (2, 2.0, 3.1, 2, 'weak'),
+        (16, 9.0, 9.0, 9, 'weak'),
+        (5, 2.0, 2.0, 2, 'unproven'),
+        (4, 3.45, 3.5, 3, 'unproven'),
+        (2, np.nan, np.nan, 2, 'unproven'),
+    ],
+)
+def test_a_count_of_variables_must_agree_with_the_width(width, own, widest, count, outcome):
+    found, doubt = count_variables(width, 16, own, widest)
+    assert (found, doubt and doubt.outcome) == (count, outcome)

@@ -34,6 +34,8 @@ class ModelCard(Stored):
     format_version: int = 2
     task: Task
     dimension: int
+    state_variables: int | None = None
+    state_ranges: tuple[tuple[float, float], ...] = ()
     trunk: dict[str, Any]
     sees_window: bool = False
     decoder: str

@@ -23,13 +23,9 @@ def write_model_report(dataset: Dataset, result: SearchResult) -> None:
     encoder = Encoder.load(result.model)
     evaluation = evaluate(encoder, dataset, others=MAX_WINDOWS)
     summary = evaluation.summary(result.tolerance)
-    sources = '; '.join(source.name for source in dataset.sources)
     errors = {'validation and test': {result.trunk: evaluation.errors[evaluation.windows.scored]}}
     sections = [
-        Section(
-            'Result',
-            [*result.headline, *result.notes, f'The data: {len(dataset)} episodes of {sources}.'],
-        ),
+        result_section(dataset, result),
         Section(
             'Each number on the test part',
             [
@@ -48,6 +44,12 @@ def write_model_report(dataset: Dataset, result: SearchResult) -> None:
         *model_sections(encoder, dataset, evaluation),
     ]
     write_report(result.model, 'The smallest state', sections)
+
+
+def result_section(dataset: Dataset, result: SearchResult) -> Section:
+    sources = '; '.join(source.name for source in dataset.sources)
+    data = f'The data: {len(dataset)} episodes of {sources}.'
+    return Section('Result', [*result.headline, *result.notes, data])
 
 
 def probe_section(results: dict[str, SearchResult]) -> Section:

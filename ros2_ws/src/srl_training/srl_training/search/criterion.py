@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from srl_training.objectives.labels import MAX_AXES_LABELS, NEGLIGIBLE_SHARE
+from srl_training.objectives.metrics import r_squared
 from srl_training.objectives.scores import Scores
 from srl_training.settings import Statistic
 
@@ -30,12 +31,32 @@ MIN_TEST_EPISODES = 5
 EASY_SHARE = 0.1
 # The fewest independent episodes from which each statistic has a 95% upper bound.
 MIN_BOUND_EPISODES = {'mean': 20, 'p95': 59, 'max': math.inf}
+# Of the future, a width may miss this much more than the widest: a share of the future's variance,
+# and a share of what the widest misses. Each width is fitted anew, so they differ more by chance.
+MAX_LOSS_OF_FUTURE, MAX_SHARE_OF_MISSES = 0.009, 0.25
+# The same for each number that has this share of the largest one's variance, as of a small thing.
+MAX_LOSS_OF_A_FEATURE, MIN_FEATURE_SHARE = 0.5, 0.02
+# Nor may its worst few windows be far worse, as where a state has a seam or a pinch: in squared
+# error, by more than this share of the variance beyond so many times the widest's.
+WORST_SHARE, MAX_LOSS_OF_WORST, MAX_WORST_FACTOR = 0.03, 0.03, 4
+# One number fewer than a system has variables multiplies the squared error by this at least.
+MIN_STEP = 2
+# If less of the future is predicted, a whole variable may hide in the rest.
+FORESEEN_R2 = 0.9
+# If the actions alone predict more of the future, they may stand in for a variable.
+MAX_R2_OF_ACTIONS = 0.5
+# An estimate of the count of variables is clear this near a whole number, and contradicts a width
+# that it exceeds by this much.
+CLEAR_COUNT, MAX_EXCESS_COUNT = 0.4, 0.75
 
 
 @dataclass(frozen=True)
 class Rule:
+    """With `of_future`, the target is no label but what follows a window."""
+
     tolerance: float | None = None
     statistic: Statistic = 'p95'
+    of_future: bool = False
 
 
 class Figure(NamedTuple):
@@ -67,7 +88,8 @@ def judge(rule: Rule, fit: Scores, widest: Scores | None, holds_target: bool = F
     """On validation. `widest` is None for the first fit; a state that `holds_target` is as wide."""
     figure, learned = measure(rule.statistic, fit), _beats_constant(fit)
     if rule.tolerance is None:
-        settled = widest is not None and _explains_as_much(fit, widest)
+        as_good = _foresees_as_much if rule.of_future else _explains_as_much
+        settled = widest is not None and as_good(fit, widest)
         passed = settled or holds_target or widest is None
     else:
         # The bound decides, unless there are too few episodes for any width's to pass.
@@ -94,6 +116,17 @@ def conclude(rule: Rule, test: Scores, validation: Scores) -> Conclusion:
         return Conclusion('nothing learned')
     if rule.tolerance is not None and figure.low > rule.tolerance:
         return Conclusion('no width passes')
+    if rule.of_future and not _is_at_rest(test):
+        if (foreseen := _pooled_r2(test)) <= UNLEARNED_R2:
+            return Conclusion('nothing learned')
+        if foreseen < FORESEEN_R2:
+            return Conclusion(
+                'weak',
+                f'only {foreseen:.0%} of the future is predicted, so the dimension is only that '
+                'of this part: record more, or at a higher rate',
+            )
+        # The numbers of a future are features, and the faint ones mean nothing on their own.
+        counted = np.zeros_like(counted)
 
     if test.episodes < MIN_TEST_EPISODES:
         return Conclusion(
@@ -109,6 +142,7 @@ def conclude(rule: Rule, test: Scores, validation: Scores) -> Conclusion:
         return Conclusion('weak', reason, tuple(np.flatnonzero(unlearned & ~resting).tolist()))
     main = labels.shares >= MAIN_DIRECTION_SHARE
     main[: labels.exact_rank] = True
+    main &= not rule.of_future
     axes, variances = labels.axes[:, main], labels.shares[main] * labels.variance.sum()
     along, still = _explained(misses @ axes, targets @ axes, variances)
     if (share := labels.shares[main][(along < LEARNED_R2) & ~still].sum()) > 0:
@@ -123,6 +157,52 @@ def conclude(rule: Rule, test: Scores, validation: Scores) -> Conclusion:
     if rule.tolerance is not None and figure.high > rule.tolerance:
         return Conclusion('unproven', _unbounded(rule, figure, test.episodes))
     return Conclusion('good')
+
+
+def weigh_actions(stateless: Scores, widest: Scores) -> Conclusion | None:
+    """Any doubt that is raised by how well the actions alone predict the future."""
+    if _foresees_as_much(stateless, widest):
+        return Conclusion(
+            'nothing learned',
+            'the actions alone predict the future as well as any state does: record actions that '
+            'vary at random, or leave them out',
+        )
+    if (share := _pooled_r2(stateless)) > MAX_R2_OF_ACTIONS:
+        return Conclusion(
+            'weak',
+            f'the actions alone predict {share:.0%} of the future, so the state may lack what '
+            'they give away: record actions that vary at random, or leave them out',
+        )
+    return None
+
+
+def weigh_step(narrower: Scores, found: Scores) -> Conclusion:
+    """Where error falls smoothly with width, the dimension says more of the bar than the system."""
+    if (narrower.errors**2).mean() >= MIN_STEP * (found.errors**2).mean():
+        return Conclusion('good')
+    return Conclusion('weak', 'one number fewer predicts nearly as well, so no width stands out')
+
+
+def count_variables(
+    width: int, most: int, own: float, widest: float | None
+) -> tuple[int, Conclusion | None]:
+    """A state's variables, and any doubt. No search could have found a width over `most`.
+
+    `own` and `widest` are the intrinsic dimensions of what this and the widest state predict.
+    """
+    if math.isnan(own):
+        return width, Conclusion('unproven', 'too few episodes to count variables: record more')
+    count = max(round(min(own, width)), 1)
+    if width >= most:
+        return count, Conclusion('weak', f'the search can tell no more than {most} numbers apart')
+    if widest is not None and widest > width + MAX_EXCESS_COUNT:
+        reason = f'a wider state finds about {widest:.1f} variables, so a faint one may be missing'
+        return count, Conclusion('weak', reason)
+    # An angle takes two numbers, and nothing usual takes more.
+    if width > 2 * count or (own < width - CLEAR_COUNT and abs(own - count) > CLEAR_COUNT):
+        reason = f'{width} numbers hold about {own:.1f} variables, which is unclear: record more'
+        return count, Conclusion('unproven', reason)
+    return count, None
 
 
 def measure(statistic: Statistic, scores: Scores) -> Figure:
@@ -168,15 +248,36 @@ def _explains_as_much(fit: Scores, widest: Scores) -> bool:
     ours, theirs = fit.misses * counted, widest.misses[: len(fit.misses)] * counted
     if (_losses(ours, theirs) > MAX_LOSS_OF_A_NUMBER * labels.variance).any():
         return False
-    # A few wild misses, as where a state has a seam, would outweigh all other windows.
-    usual = np.argsort((ours**2 - theirs**2).sum(axis=1))[: math.ceil(USUAL_SHARE * len(ours))]
-    ours, theirs, variance = ours[usual], theirs[usual], labels.variance.sum()
+    (ours, theirs), variance = _usual(ours, theirs), labels.variance.sum()
     exact, shares = labels.axes[:, : labels.exact_rank], labels.shares[: labels.exact_rank]
     if (_losses(ours @ exact, theirs @ exact) > MAX_LOSS_OF_A_QUANTITY * shares * variance).any():
         return False
     difference = (ours - theirs)[:: len(ours) // MAX_AXES_LABELS + 1]
     axes = np.linalg.svd(difference, full_matrices=False)[2].T
     return bool(_losses(ours @ axes, theirs @ axes).sum() <= NEGLIGIBLE_SHARE * variance)
+
+
+def _foresees_as_much(fit: Scores, widest: Scores) -> bool:
+    variance = fit.labels.variance
+    worst, usual_worst = (np.quantile(each.errors**2, 1 - WORST_SHARE) for each in (fit, widest))
+    if worst > MAX_LOSS_OF_WORST * variance.sum() + MAX_WORST_FACTOR * usual_worst:
+        return False
+    ours, theirs = ((misses**2).mean(axis=0) for misses in _usual(fit.misses, widest.misses))
+    plain = variance > MIN_FEATURE_SHARE * variance.max()
+    if (ours - theirs > MAX_LOSS_OF_A_FEATURE * variance)[plain].any():
+        return False
+    allowed = MAX_LOSS_OF_FUTURE * variance.sum() + MAX_SHARE_OF_MISSES * theirs.sum()
+    return bool((ours - theirs).sum() <= allowed)
+
+
+def _usual(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A few wild misses, as where a state has a seam, would outweigh all other windows."""
+    usual = np.argsort((ours**2 - theirs**2).sum(axis=1))[: math.ceil(USUAL_SHARE * len(ours))]
+    return ours[usual], theirs[usual]
+
+
+def _pooled_r2(scores: Scores) -> float:
+    return r_squared(scores.predictions, scores.targets) or 0.0
 
 
 def _losses(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:

@@ -62,6 +62,8 @@ class SearchResult(Stored):
     """`dimension` and `verdict` are None unless the outcome is `found`; `reason` says why.
 
     `probes` are in the order they ran. `r2` is each number's on the test part, by its name.
+    With no labels, `horizons_s` says how far ahead the future is predicted, and `state_variables`
+    is the count of independent quantities in the state; with labels, that is None.
     `model` is the folder. It is not stored, since the folder may move.
     """
 
@@ -71,6 +73,8 @@ class SearchResult(Stored):
     reason: str = ''
     model: Path = Field(Path(), exclude=True)
     dimension: int | None = None
+    state_variables: int | None = None
+    horizons_s: tuple[float, ...] = ()
     trunk: str
     r2: dict[str, float | None] = {}  # noqa: RUF012 (pydantic copies defaults)
     test: TestFigures | None = None
@@ -94,12 +98,20 @@ class SearchResult(Stored):
         notes = list(self.remarks)
         if self.unit == 'sd':
             notes.append('Each number is standardised, so errors are in standard deviations (sd).')
-        if self.dimension == self.target_size and self.settings.decoder == 'linear':
+        if self.state_variables and self.state_variables != self.dimension:
+            notes.append(
+                'The state has more numbers than variables: it cannot lie flat, as with an angle '
+                'that goes all the way round.'
+            )
+        is_linear = self.settings.decoder == 'linear' and not self.horizons_s
+        if self.dimension == self.target_size and is_linear:
             notes.append(
                 'A linear decoder needs no more dimensions than the target has numbers, so '
                 f'{self.dimension} is enough by construction.'
             )
-        if pairs := rises({probe.width: probe.bound for probe in self.probes}):
+        # With no labels, each width is fitted anew, and those that pass differ by chance.
+        judged = [probe for probe in self.probes if not (self.horizons_s and probe.passed)]
+        if pairs := rises({probe.width: probe.bound for probe in judged}):
             listed = ', '.join(f'{wide} is worse than {narrow}' for narrow, wide in pairs)
             notes.append(f'Bisection assumes that error falls as width grows, but width {listed}.')
         return notes
@@ -108,10 +120,14 @@ class SearchResult(Stored):
     def headline(self) -> list[str]:
         bar = f', at a tolerance of {self.tolerance:.4g} {self.unit}' if self.tolerance else ''
         found = f'Smallest state: {self.dimension}' if self.dimension else 'No state found'
-        lines = [
-            f'{found}{bar.rstrip()}, in {self.seconds:.1f} s with the {self.trunk} trunk. The '
-            f'labels themselves have rank {self.label_rank}.'
-        ]
+        lines = [f'{found}{bar.rstrip()}, in {self.seconds:.1f} s with the {self.trunk} trunk.']
+        if not self.horizons_s:
+            lines[0] += f' The labels themselves have rank {self.label_rank}.'
+        elif self.state_variables and self.test:
+            lines[0] += (
+                f' State variables: {self.state_variables}. The test R² of the future is '
+                f'{r2_text(self.test.r2)}.'
+            )
         if self.verdict:
             lines.append(f'Verdict: {self.verdict}{self.reason and f" ({self.reason})"}.')
         return lines
@@ -156,7 +172,7 @@ class SearchResult(Stored):
                 f'{probe.width:5} {errors} {probe.bound:11.4g} {r2_text(probe.r2):>7}'
                 f' {"yes" if probe.passed else "no":>7} {probe.attempts:5} {probe.seconds:8.1f}'
             )
-        rows = self.number_rows()
+        rows = [] if self.horizons_s else self.number_rows()
         if len(rows) > MAX_LISTED_NUMBERS:
             rows = sorted(rows, key=lambda row: row['R²'] or 0)[:MAX_LISTED_NUMBERS]
         if rows:
