@@ -18,6 +18,7 @@ from srl_encoder.runtime import UNNAMED, Graph
 from srl_encoder.window import FeatureHistory, check_stamp
 
 MIN_CONFIDENCE = 0.5
+SENSORS = 'sensors'
 
 
 class Status(Enum):
@@ -35,11 +36,11 @@ class Status(Enum):
 class Encoder:
     """A trained model on a stream of frames. The trunk runs once for each frame.
 
-    `frames` and `features` are each camera's last frame as prepared, and the trunk's output.
+    `frames` and `features` are each camera's last frame as prepared, and the trunk's output,
+    which is empty while a trunk that sees whole windows has none.
     """
 
     frames: list[np.ndarray]
-    features: np.ndarray
 
     def __init__(self, model: ModelFolder) -> None:
         self.model, self.card = model, model.card
@@ -53,7 +54,13 @@ class Encoder:
         self._extras = task.extra_names
         self._offsets = np.array(self.card.target_offsets)
         self.error_scales = np.array(self.card.error_scales or 1.0)
-        self._history = FeatureHistory(task.window)
+        self._history = FeatureHistory(task.window, interpolates=not self.card.sees_window)
+        shapes = zip(self._camera_inputs, task.window.cameras, strict=True)
+        self._moment = np.dtype(
+            [(name, np.uint8, camera.shape) for name, camera in shapes]
+            + [(SENSORS, np.float32, (task.window.sensor_size,))]
+        )
+        self.features = np.zeros(0)
         self._last_seen = b''
 
     @classmethod
@@ -84,7 +91,8 @@ class Encoder:
         readings = None
         if sensors is not None or task.window.sensors:
             readings = sensor_row(sensors, task.window)
-        self.features = self.encode(self.frames, readings)
+        moment = self.encode(self.frames, readings)
+        self.features = self.features[:0] if self.card.sees_window else moment
         window = None
         if not self.is_familiar(self.frames):
             self.status = Status.UNFAMILIAR
@@ -95,7 +103,7 @@ class Encoder:
             self.status = Status.NO_TARGET
         else:
             self.status = Status.NO_WINDOW
-            window = self._history.push(self.features, float(stamp_s))
+            window = self._history.push(moment, float(stamp_s))
         if window is None:
             return None
         estimate = self.estimate(self.head(window))
@@ -106,7 +114,13 @@ class Encoder:
         return all(map(operator.call, self._familiarities, frames))
 
     def encode(self, frames: Sequence[np.ndarray], readings: np.ndarray | None) -> np.ndarray:
-        """The features of one moment: those of each camera's prepared frame, then the sensors."""
+        """The features of one moment: those of each camera's prepared frame, then the sensors.
+
+        A trunk that sees whole windows runs with the head, so the frames are only kept for it.
+        """
+        if self.card.sees_window:
+            scaled = self.card.sensor_scaling(np.zeros(0) if readings is None else readings)
+            return np.array((*frames, scaled), self._moment)
         if self.card.format_version == 1:
             return self._trunk({UNNAMED: frames[0]})[UNNAMED]
         features = self._trunk(dict(zip(self._camera_inputs, frames, strict=True)))['features']
@@ -118,6 +132,11 @@ class Encoder:
         """The outputs for one window's features, by name."""
         if self.card.format_version == 1:
             return format_1.name_outputs(self._head({UNNAMED: window})[UNNAMED], len(self._offsets))
+        if self.card.sees_window:
+            pictures = {name: np.ascontiguousarray(window[name]) for name in self._camera_inputs}
+            seen = self._trunk(pictures)['features']
+            self.features = np.concatenate([seen, window[SENSORS].ravel()])
+            window = self.features[None]
         return self._head({'window': window})
 
     def estimate(self, outputs: Mapping[str, np.ndarray]) -> Estimate:
@@ -137,6 +156,7 @@ class Encoder:
         A lone camera's features tell that too, and are quicker to compare than its pixels.
         """
         is_lone = len(self.frames) == 1 and not self.card.task.window.sensors
+        is_lone &= not self.card.sees_window
         last, self._last_seen = (
             self._last_seen,
             (self.features if is_lone else self.frames[0]).tobytes(),

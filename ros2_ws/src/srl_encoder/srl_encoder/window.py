@@ -12,6 +12,8 @@ from srl_common.task import Window
 ON_INSTANT_S = 1e-4
 # The widest hole to interpolate across, as a share of the gap.
 MAX_HOLE = 0.4
+# Where frames are too far apart to interpolate, one this near an instant stands for it.
+MAX_JITTER_S, MAX_JITTER_SHARE = 0.005, 0.25
 # The year 5138.
 MAX_STAMP_S = 1e11
 
@@ -41,19 +43,26 @@ def locate(stamps_s: Sequence[float], end: int, window: Window) -> list[Blend] |
         if stamps_s[after] - instant_s <= ON_INSTANT_S:
             blends.append((after, after, 0.0))
             continue
-        if after == 0:
+        before = max(after - 1, 0)
+        hole_s = stamps_s[after] - stamps_s[before]
+        if 0 < hole_s <= MAX_HOLE * window.gap_s + ON_INSTANT_S:
+            blends.append((before, after, (instant_s - stamps_s[before]) / hole_s))
+            continue
+        miss_s, nearest = min((abs(stamps_s[at] - instant_s), at) for at in (before, after))
+        if miss_s > min(MAX_JITTER_S, MAX_JITTER_SHARE * window.gap_s):
             return None
-        hole_s = stamps_s[after] - stamps_s[after - 1]
-        if hole_s > MAX_HOLE * window.gap_s + ON_INSTANT_S:
-            return None
-        blends.append((after - 1, after, (instant_s - stamps_s[after - 1]) / hole_s))
+        blends.append((nearest, nearest, 0.0))
     return blends
 
 
 class FeatureHistory:
-    """The trunk features of the latest frames, from which live windows are formed."""
+    """The trunk features of the latest frames, from which live windows are formed.
 
-    def __init__(self, window: Window) -> None:
+    Without `interpolates`, an instant gets the features of the nearest frame.
+    """
+
+    def __init__(self, window: Window, interpolates: bool = True) -> None:
+        self._interpolates = interpolates
         self._window, self._longest_step_s = window, longest_step_s(window)
         self._stamps_s: list[float] = []
         self._features: list[np.ndarray] = []
@@ -85,6 +94,8 @@ class FeatureHistory:
         blends = locate(stamps_s, len(stamps_s) - 1, self._window)
         if blends is None:
             return None
+        if not self._interpolates:
+            return np.array([kept[a if w < 0.5 else b] for a, b, w in blends])
         return np.array([kept[a] + w * (kept[b] - kept[a]) if w else kept[a] for a, b, w in blends])
 
     def _follows(self, earlier_s: float, later_s: float) -> bool:

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from srl_data.dataset.windows import Windows, find_windows
 from srl_encoder.encoder import Encoder, Status
 from srl_encoder.estimate import Estimate
 from srl_encoder.frames import prepare_frame
-from srl_training.lineage import trained_frames
+from srl_encoder.model import CARD
+from srl_training.lineage import TESTED, trained_frames
 from srl_training.objectives import metrics
 
 logger = logging.getLogger(__name__)
@@ -24,17 +25,21 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Evaluation:
-    """An estimate for each window, whether or not the node would have `published` it."""
+    """An estimate for each window, whether or not the node would have `published` it.
+
+    For a target of points, `seen` says which have a label. The others lie where they are predicted.
+    """
 
     windows: Windows
     estimate: Estimate
     published: np.ndarray
     encoder: Encoder
+    seen: np.ndarray | None = None
 
     @property
     def errors(self) -> np.ndarray:
         scales = self.encoder.error_scales
-        return metrics.distances(self.estimate.prediction, self.windows.targets, scales)
+        return metrics.distances(self.estimate.prediction, self.windows.targets, scales, self.seen)
 
     def summary(self, threshold: float | None) -> dict[str, Any]:
         """Figures over the scored windows. Those withheld still count."""
@@ -84,16 +89,21 @@ def estimate_windows(
     encoder: Encoder, dataset: Dataset, windows: Windows
 ) -> tuple[Estimate, np.ndarray]:
     """The estimates, and whether the live encoder would give each."""
-    indices, windows = windows.compact()
-    each = moments(encoder, dataset, indices)
-    progress = tqdm(each, 'Evaluating', len(indices), disable=None, delay=1, leave=False)
-    seen = [(encoder.encode(*moment), encoder.is_familiar(moment[0])) for moment in progress]
-    features, familiar = map(np.array, zip(*seen, strict=True))
-    outputs = [encoder.head(window) for window in windows.blend(features)]
+    outputs, familiar = [], []
+    with tqdm(desc='Evaluating', total=len(windows), disable=None, delay=1, leave=False) as bar:
+        for run in windows.in_runs() if encoder.card.sees_window else [windows]:
+            indices, run = run.compact()
+            each = moments(encoder, dataset, indices)
+            seen = [(encoder.encode(*moment), encoder.is_familiar(moment[0])) for moment in each]
+            features, is_familiar = map(np.array, zip(*seen, strict=True))
+            stacks = features[run.nearest] if encoder.card.sees_window else run.blend(features)
+            outputs += map(encoder.head, stacks)
+            familiar.append(is_familiar[run.after].all(axis=1))
+            bar.update(len(run))
     estimate = encoder.estimate({key: np.array([o[key] for o in outputs]) for key in outputs[0]})
     statuses = map(encoder.judge, estimate.confidence, estimate.spread(encoder.error_scales))
     fit = [status is Status.PREDICTING for status in statuses]
-    return estimate, familiar[windows.after].all(axis=1) & fit
+    return estimate, np.concatenate(familiar) & fit
 
 
 def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
@@ -102,6 +112,9 @@ def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
     _check_suits(encoder, dataset)
     windows = find_windows(dataset, window)
     seen = trained_frames(encoder.model, dataset)[windows.end]
+    if seen[windows.scored].all() and (encoder.model.path / TESTED / CARD).is_file():
+        logger.info('The model has trained on all of this, so it is scored as it was before that.')
+        return evaluate(Encoder.load(encoder.model.path / TESTED), dataset, others)
     if (count := (seen & windows.scored).sum()) and not others:
         logger.info('Left out %d windows that the model was trained on.', count)
     windows = windows[~seen]
@@ -113,7 +126,9 @@ def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
     episodes = np.unique(windows.episode)
     sampled = episodes[:: math.ceil(len(windows) / others)] if others else episodes[:0]
     windows = windows[windows.scored | np.isin(windows.episode, sampled)]
-    return Evaluation(windows, *estimate_windows(encoder, dataset, windows), encoder)
+    estimate, published = estimate_windows(encoder, dataset, windows)
+    targets, points = metrics.fill_unseen(estimate.prediction, windows.targets, dataset.task.target)
+    return Evaluation(replace(windows, targets=targets), estimate, published, encoder, points)
 
 
 def _check_suits(encoder: Encoder, dataset: Dataset) -> None:

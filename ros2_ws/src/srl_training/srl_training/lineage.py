@@ -8,6 +8,9 @@ from srl_data.dataset.dataset import Dataset
 from srl_data.dataset.store import share_frames
 from srl_encoder.model import TRAINED_FRAMES, ModelFolder
 
+# Inside a model that was refitted on all its data: the model as it was tested.
+TESTED = 'tested'
+
 
 def listed_frames(model: ModelFolder) -> np.ndarray:
     """Their ids. Format 1 listed none."""

@@ -26,8 +26,8 @@ class SearchSettings(Config):
     )
     trunk: str | None = Field(
         None,
-        description='keypoints, pretrained, paper, or one that a package adds; by default, the '
-        'better of the first two.',
+        description='keypoints, votes, pretrained, combined, paper, or one that a package adds; by '
+        'default, the best of the first four.',
     )
     decoder: DecoderName = Field('linear', description='From state to target.')
     seed: int = Field(0, ge=0, lt=2**24, description='Repeats a run.')
@@ -52,6 +52,6 @@ class SearchSettings(Config):
             raise ValueError(f'--preset paper has a trunk of its own: leave out {self.trunk}')
         if self.freeze_trunk and 'paper' not in (self.preset, self.trunk):
             raise ValueError('--freeze-trunk goes with --preset paper')
-        if self.weights and self.trunk not in (None, 'paper', 'pretrained'):
+        if self.weights and self.trunk not in (None, 'paper', 'pretrained', 'combined'):
             raise ValueError(f'the {self.trunk} trunk takes no --weights')
         return self

@@ -1,5 +1,6 @@
 """A dataset's windows, as indices into its frames."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
@@ -9,6 +10,8 @@ from srl_common.task import POINTS, Window
 from srl_data.dataset.dataset import Dataset
 from srl_data.dataset.episode import Label
 from srl_encoder.window import MAX_HOLE, locate
+
+RUN_WINDOWS = 64
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,15 @@ class Windows:
     @property
     def end(self) -> np.ndarray:
         return self.after[:, -1]
+
+    @property
+    def nearest(self) -> np.ndarray:
+        """The frame nearest to each instant."""
+        return np.where(self.weight < 0.5, self.before, self.after)
+
+    def in_runs(self) -> Iterator['Windows']:
+        """A few at a time, so that their frames fit in memory."""
+        return (self[first : first + RUN_WINDOWS] for first in range(0, len(self), RUN_WINDOWS))
 
     def compact(self) -> tuple[np.ndarray, Self]:
         """The frames in use, rising, and these windows as indices into that list."""

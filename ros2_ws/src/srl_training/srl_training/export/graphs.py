@@ -10,16 +10,17 @@ from srl_training.network.network import Network
 
 
 def trunk_graph(network: Network) -> bytes:
-    cameras = network.architecture.window.cameras
+    window = network.architecture.window
+    batch = (1, window.frames) if network.architecture.sees_window else (1,)
     inputs = [
-        tf.TensorSpec((1, *camera.shape), tf.uint8, f'camera_{index}')
-        for index, camera in enumerate(cameras)
+        tf.TensorSpec((*batch, *camera.shape), tf.uint8, f'camera_{index}')
+        for index, camera in enumerate(window.cameras)
     ]
     return _convert(lambda *frames: {'features': network.see(frames)}, inputs, network.trunks)
 
 
 def head_graph(network: Network) -> bytes:
-    shape = (1, network.architecture.window.frames, network.feature_count)
+    shape = (1, network.instants, network.feature_count)
     inputs = [tf.TensorSpec(shape, tf.float32, 'window')]
     return _convert(lambda window: network.head(window), inputs, [network.head])
 

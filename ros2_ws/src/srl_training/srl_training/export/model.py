@@ -12,6 +12,7 @@ import numpy as np
 from srl_common import __version__
 from srl_common.errors import SrlError
 from srl_common.files import atomic_write
+from srl_data.dataset.windows import Windows
 from srl_encoder.encoder import Encoder
 from srl_encoder.familiarity import UsualPicture
 from srl_encoder.model import CARD, HEAD, TRAINED_FRAMES, TRUNK, WEIGHTS, ModelCard
@@ -33,13 +34,18 @@ UNSURE_FACTOR = 3
 
 
 class Export:
-    """`usual_spread` is the median of the validation windows' expected errors."""
+    """`usual_spread` is the median of the validation windows' expected errors.
 
-    def __init__(self, network: Network, problem: Problem, usual_spread: float) -> None:
+    A network that `is_refitted` has trained on the held-out parts too.
+    """
+
+    def __init__(
+        self, network: Network, problem: Problem, usual_spread: float, is_refitted: bool = False
+    ) -> None:
         self._problem, start = problem, problem.start
         weights, frames = io.BytesIO(), io.BytesIO()
         network.save(weights)
-        ids = problem.dataset.frame_ids[~problem.held_out]
+        ids = problem.dataset.frame_ids[~problem.held_out | is_refitted]
         np.save(frames, np.union1d(ids, listed_frames(start)) if start else np.unique(ids))
         self._files = {
             TRUNK: trunk_graph(network),
@@ -53,6 +59,7 @@ class Export:
             task=problem.task,
             dimension=architecture.width,
             trunk=architecture.trunk,
+            sees_window=architecture.sees_window,
             decoder=architecture.decoder,
             parameters=network.parameters,
             errors={},
@@ -65,7 +72,9 @@ class Export:
             versions=_versions(),
             sha256={name: hashlib.sha256(file).hexdigest() for name, file in self._files.items()},
             keypoint_columns=network.trunks[0].keypoint_columns,
-            usual_pictures=_usual_pictures(problem),
+            usual_pictures=_usual_pictures(
+                problem, problem.windows if is_refitted else problem.train
+            ),
         )
 
     def checked(self, trial: Path, validation: Scores) -> Encoder:
@@ -97,8 +106,8 @@ def check_export(encoder: Encoder, trained: Scores, problem: Problem) -> None:
         )
 
 
-def _usual_pictures(problem: Problem) -> tuple[UsualPicture, ...]:
-    frames = problem.train.compact()[0]
+def _usual_pictures(problem: Problem, windows: Windows) -> tuple[UsualPicture, ...]:
+    frames = windows.compact()[0]
     sample = frames[:: max(len(frames) // USUAL_FRAMES, 1)]
     parts = (problem.dataset.iter_frames(sample, n) for n in range(len(problem.window.cameras)))
     return tuple(UsualPicture.of(frame for part in each for frame in part) for each in parts)

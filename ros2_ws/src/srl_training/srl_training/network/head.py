@@ -16,6 +16,8 @@ DECODER_UNITS = 64
 INPUT_LIMIT = 6.0
 # A feature that hardly varies must not be scaled up until its rounding counts.
 MIN_SPREAD = 1e-3
+# If no point is as likely as this, there is no target.
+MIN_POINT_PROBABILITY = 0.01
 
 
 def constant(layer: Any, name: str, shape: tuple[int, ...], value: float) -> Any:
@@ -192,6 +194,21 @@ class Head(keras.layers.Layer):
         )
         presence = tf.nn.sigmoid_cross_entropy_with_logits(present, parts.presence_logit)
         return tf.reduce_mean(present * with_target + 0.2 * presence)
+
+
+class PointHead(Head):
+    """Over points' places and then their probabilities. An unlikely point gets a wide spread."""
+
+    def call(self, windows: Any) -> Any:
+        outputs, size = super().call(windows), self.decoder.units
+        probabilities = windows[:, -1, size : size + size // 2]
+        doubt = tf.repeat(1 / (probabilities + MIN_POINT_PROBABILITY), 2, axis=1)
+        likeliest = tf.reduce_max(probabilities, axis=1, keepdims=True)
+        return outputs | {
+            'confidence': likeliest / (likeliest + MIN_POINT_PROBABILITY),
+            'sigma': outputs['sigma'] * doubt,
+            'shared': outputs['shared'] * doubt,
+        }
 
 
 def _joined(windows: Any) -> Any:

@@ -1,5 +1,6 @@
 """The one network builder: a trunk for each camera, and a head."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -15,14 +16,14 @@ from srl_encoder.estimate import Estimate
 from srl_encoder.model import SensorScaling
 from srl_training.framework import keras, tf
 from srl_training.network.fitting import compiled
-from srl_training.network.head import DifferenceFusion, Head
+from srl_training.network.head import DifferenceFusion, Head, PointHead
 from srl_training.settings import DecoderName
 
-BATCH_FRAMES = 32
+BATCH_FRAMES, BATCH_BYTES = 32, 1e6
 
 
 class Architecture(Config):
-    """`trunk` is a trunk's name and config."""
+    """`trunk` is a trunk's name and config. With `points`, its features are a PointReader's."""
 
     trunk: dict[str, Any]
     window: Window
@@ -32,23 +33,31 @@ class Architecture(Config):
     fusion: Literal['differences', 'concatenation'] = 'differences'
     decoder: DecoderName = 'linear'
     sensor_scaling: SensorScaling = SensorScaling()
+    sees_window: bool = False
+    points: bool = False
 
 
 class Network:
-    """Each of `trunks` takes 8-bit frames, and has a count of `features` and `keypoint_columns`."""
+    """Each of `trunks` takes 8-bit frames, and has a count of `features` and `keypoint_columns`.
+
+    Trunks that see a whole window give the head one instant, with the sensors' readings at all.
+    """
 
     def __init__(self, architecture: Architecture, trunks: Sequence[Any]) -> None:
         self.architecture, self.trunks = architecture, list(trunks)
         window = architecture.window
-        self.feature_count = sum(trunk.features for trunk in trunks) + window.sensor_size
+        self.instants = 1 if architecture.sees_window else window.frames
+        readings = window.sensor_size * window.frames // self.instants
+        self.feature_count = sum(trunk.features for trunk in trunks) + readings
         if architecture.fusion == 'differences':
-            fusion = DifferenceFusion(window.frames, self.feature_count)
+            fusion = DifferenceFusion(self.instants, self.feature_count)
         else:
             # Adam moves every weight by about its rate, so thousands of inputs are scaled down.
             fusion = keras.layers.Rescaling(0.07 / architecture.width**0.5)
         sizes = (architecture.width, architecture.target_size)
-        self.head = Head(fusion, *sizes, architecture.decoder, architecture.extras)
-        self.head(np.zeros((1, window.frames, self.feature_count), np.float32))
+        kind = PointHead if architecture.points else Head
+        self.head = kind(fusion, *sizes, architecture.decoder, architecture.extras)
+        self.head(np.zeros((1, self.instants, self.feature_count), np.float32))
 
     @property
     def weights(self) -> dict[str, Any]:
@@ -97,6 +106,13 @@ class Network:
         return np.hstack([*seen, self.readings(dataset, frames)])
 
     def window_features(self, dataset: Dataset, windows: Windows) -> np.ndarray:
+        if self.architecture.sees_window:
+            seen = [
+                np.concatenate([see(batch) for batch in window_pictures(dataset, windows, camera)])
+                for camera, see in enumerate(self._compiled_trunks)
+            ]
+            readings = self.readings(dataset, windows.nearest).reshape(len(windows), -1)
+            return np.hstack([*seen, readings])[:, None]
         frames, windows = windows.compact()
         return windows.blend(self.frame_features(dataset, frames))
 
@@ -115,6 +131,16 @@ class Network:
         for name, weight in self.weights.items():
             weight.assign(saved[name])
         self.head.target_centre = saved['target_centre']
+
+
+def window_pictures(dataset: Dataset, windows: Windows, camera: int) -> Iterator[np.ndarray]:
+    """That camera's frames nearest to the instants, in batches of windows × instants."""
+    batch = math.ceil(BATCH_BYTES / np.prod(dataset.task.window.cameras[camera].shape))
+    for run in windows.in_runs():
+        frames = np.unique(run.nearest)
+        pictures, rows = dataset.frames(frames, camera), frames.searchsorted(run.nearest)
+        for first in range(0, len(rows), batch):
+            yield pictures[rows[first : first + batch]]
 
 
 def in_batches(parts: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

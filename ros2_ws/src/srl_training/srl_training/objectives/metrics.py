@@ -5,13 +5,32 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from srl_common.task import POINTS, Target
 from srl_encoder.estimate import Estimate
 
 
-def distances(predictions: np.ndarray, targets: np.ndarray, scales: Any = 1.0) -> np.ndarray:
-    """A prediction that is not a number is as wrong as can be."""
-    errors = np.linalg.norm((predictions - targets) / scales, axis=-1)
+def distances(
+    predictions: np.ndarray, targets: np.ndarray, scales: Any = 1.0, seen: np.ndarray | None = None
+) -> np.ndarray:
+    """A prediction that is not a number is as wrong as can be.
+
+    For a target of points, it is the mean distance of those that are `seen`.
+    """
+    misses = (predictions - targets) / scales
+    if seen is None:
+        errors = np.linalg.norm(misses, axis=-1)
+    else:
+        errors = np.hypot(misses[:, ::2], misses[:, 1::2]).mean(axis=1, where=seen)
     return np.nan_to_num(errors, nan=1e30, posinf=1e30)
+
+
+def fill_unseen(
+    predictions: np.ndarray, targets: np.ndarray, target: Target
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The targets with each unseen point where it is predicted, and which points are seen."""
+    if target.role != POINTS:
+        return targets, None
+    return np.where(np.isnan(targets), predictions, targets), np.isfinite(targets[:, ::2])
 
 
 def summarize(errors: np.ndarray) -> dict[str, float]:

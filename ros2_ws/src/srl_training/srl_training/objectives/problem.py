@@ -3,12 +3,14 @@
 import numpy as np
 
 from srl_common.errors import SrlError
+from srl_common.task import POINTS
 from srl_data.dataset.dataset import Dataset
 from srl_data.dataset.splits import Part, split
 from srl_data.dataset.windows import Windows, find_windows
 from srl_encoder.model import ModelFolder, SensorScaling
 from srl_training.lineage import trained_frames
 from srl_training.objectives.labels import LabelSpread, wild_labels
+from srl_training.objectives.metrics import fill_unseen
 from srl_training.objectives.scores import Scores
 from srl_training.settings import MAX_WIDTH, SearchSettings
 
@@ -30,11 +32,11 @@ class Problem:
 
         windows = find_windows(dataset, self.window)
         wild = np.zeros(len(windows), bool)
-        if windows.present.any():
+        if windows.present.any() and not self.is_points:
             wild[windows.present] = wild_labels(windows.targets[windows.present])
-        self.wild_windows, windows = windows[wild], windows[~wild]
-        self._divide(windows)
-        targets = self.train.targets[self.train.present]
+        self.wild_windows, self.windows = windows[wild], windows[~wild]
+        self._divide(self.windows)
+        targets = self._whole(self.train.targets[self.train.present])
         by_units = bool(self.task.target.units)
         self.standardised = by_units if settings.standardise is None else settings.standardise
         self.labels = LabelSpread.of(targets, self.standardised)
@@ -76,6 +78,18 @@ class Problem:
                 'to learn from: record more motion'
             )
 
+    def _whole(self, targets: np.ndarray) -> np.ndarray:
+        """The rows with every point seen or, if few are, all with the mean for an unseen one."""
+        unseen = np.isnan(targets)
+        if (never := unseen.all(axis=0)).any():
+            raise SrlError(
+                f'{self.task.target.names[never.argmax()]} has no label in the training part of '
+                f'{self.dataset.path}: label it in more pictures, or leave it out'
+            )
+        if (whole := ~unseen.any(axis=1)).sum() >= min(len(targets), 4 * self.target_size):
+            return targets[whole]
+        return np.where(unseen, np.nanmean(targets, axis=0), targets)
+
     def _require(self, enough: bool | np.bool_, found: str) -> None:
         if not enough:
             raise SrlError(
@@ -83,6 +97,15 @@ class Problem:
                 f'recording, with {self.window.frames} labelled frames {self.window.gap_s:g} s '
                 'apart; check the gap and which windows are scored'
             )
+
+    @property
+    def is_points(self) -> bool:
+        return self.task.target.role == POINTS
+
+    @property
+    def training_episodes(self) -> int:
+        """How many independent ones."""
+        return len(np.unique(self._group[self.train.end]))
 
     @property
     def target_size(self) -> int:
@@ -99,4 +122,5 @@ class Problem:
         return width >= min(self.target_size, MAX_WIDTH)
 
     def scores(self, predictions: np.ndarray, windows: Windows) -> Scores:
-        return Scores(predictions, windows.targets, self._group[windows.end], self.labels)
+        targets, seen = fill_unseen(predictions, windows.targets, self.task.target)
+        return Scores(predictions, targets, self._group[windows.end], self.labels, seen)

@@ -12,22 +12,23 @@ from srl_training.objectives.metrics import distances
 @dataclass(frozen=True)
 class Scores:
     """A row for each window, in the target's own units. Windows of one `episode` depend on each
-    other, and those of different ones don't.
+    other, and those of different ones don't. `seen` is for a target of points.
     """
 
     predictions: np.ndarray
     targets: np.ndarray
     episode: np.ndarray
     labels: LabelSpread
+    seen: np.ndarray | None = None
 
     @cached_property
     def errors(self) -> np.ndarray:
-        return distances(self.predictions, self.targets, self.labels.scales)
+        return distances(self.predictions, self.targets, self.labels.scales, self.seen)
 
     @property
     def constant_errors(self) -> np.ndarray:
         """Those of always predicting the training labels' mean."""
-        return distances(self.labels.centre, self.targets, self.labels.scales)
+        return distances(self.labels.centre, self.targets, self.labels.scales, self.seen)
 
     @property
     def misses(self) -> np.ndarray:

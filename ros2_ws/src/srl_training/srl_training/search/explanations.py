@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from srl_training.lineage import TESTED
 from srl_training.objectives.problem import Problem
 from srl_training.search.criterion import LEARNED_R2, Conclusion
 from srl_training.search.results import Probe, TestFigures, r2_text
@@ -30,7 +31,7 @@ def reason(conclusion: Conclusion, problem: Problem, probe: Probe, test: TestFig
     return f'{names}: {conclusion.reason}' if names else conclusion.reason
 
 
-def remarks(problem: Problem, probe: Probe) -> list[str]:
+def remarks(problem: Problem, probe: Probe, is_refitted: bool = False) -> list[str]:
     """What was done to the data or the model that the user did not ask for."""
     notes, wild = [], problem.wild_windows
     if len(wild):
@@ -47,6 +48,11 @@ def remarks(problem: Problem, probe: Probe) -> list[str]:
         notes.append(f'The trunk was chosen by its mean validation error: {listed}.')
     for name in probe.trials.keys() - errors.keys():
         notes.append(f'The {name} trunk was not tried: {probe.trials[name]}.')
+    if is_refitted:
+        notes.append(
+            'Episodes are few, so after its test the model learned from all of them. The figures '
+            f'are those of the model before that, which is kept in its folder "{TESTED}".'
+        )
     if probe.is_start:
         notes.append(
             f'Fine-tuning did not improve on {problem.settings.start_from}, so this model has '

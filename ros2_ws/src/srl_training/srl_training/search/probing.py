@@ -20,11 +20,11 @@ from srl_training.objectives.metrics import ellipse_sizes, r_squared, summarize
 from srl_training.objectives.problem import Problem
 from srl_training.objectives.scores import Scores
 from srl_training.search.bisection import next_if_passing, smallest_passing
-from srl_training.search.criterion import Judgement, Rule, judge, leaves_little
+from srl_training.search.criterion import Judgement, Rule, judge
 from srl_training.search.results import Probe, probe_path
 from srl_training.settings import MAX_WIDTH, SearchSettings
 from srl_training.trunks.base import Trunk
-from srl_training.trunks.fitter import spread_rows
+from srl_training.trunks.fitter import Needless, Rival, spread_rows
 from srl_training.trunks.loading import load_network, starting_network
 from srl_training.trunks.pretrained.maps import Unavailable
 
@@ -47,9 +47,11 @@ class Job:
     def narrows(self) -> bool:
         return self.trunks[0].narrows
 
+    def trunk(self, name: str) -> Trunk:
+        return next(trunk for trunk in self.trunks if trunk.name == name)
+
     def network(self, probe: Probe) -> Network:
-        (trunk,) = (trunk for trunk in self.trunks if trunk.name == probe.trunk)
-        return load_network(probe_path(self.folder, probe.width), trunk)
+        return load_network(probe_path(self.folder, probe.width), self.trunk(probe.trunk))
 
 
 class _TrainingFailed(Exception):
@@ -71,6 +73,16 @@ class _Fit(NamedTuple):
         """The best is the least. A gain that is only rounding doesn't displace the start."""
         error = self.scores.errors.mean() * (1 - 1e-4 * self.is_start)
         return not self.judgement.learned, not self.judgement.passed, error
+
+
+def _best(fits: list[_Fit]) -> _Fit:
+    return min(fits, key=lambda fit: fit.rank)
+
+
+def _rivals(fits: list[_Fit]) -> dict[str, Rival]:
+    """The best of each trunk."""
+    best = (_best([fit for fit in fits if fit.trunk == each.trunk]) for each in fits)
+    return {fit.trunk: Rival(fit.network, float(fit.scores.errors.mean())) for fit in best}
 
 
 def bisect(job: Job, problem: Problem | None = None) -> list[Probe]:
@@ -136,54 +148,79 @@ class Prober:
         return passed
 
     def fit(self, width: int, widest: Scores | None) -> None:
-        """Keep the best attempt. Each trunk has one, unless an earlier trunk leaves little to gain.
+        """Keep the best attempt of the trunks that are worth one.
 
         A width as large as the target can't be too small, so a failed fit of one is tried again.
         """
-        started_s, problem = time.perf_counter(), self._problem
-        holds_target = problem.fits_whole_target(width)
+        started_s, holds_target = time.perf_counter(), self._problem.fits_whole_target(width)
         start = self._starting_fit(widest, holds_target)
-
-        def judged(predictions: np.ndarray, windows: Windows) -> tuple[Scores, Judgement]:
-            scores = problem.scores(predictions, windows)
-            return scores, judge(self._rule, scores, widest, holds_target)
-
-        names = [self.probes[0].trunk] if self.probes else list(self._fitters)
-        plan = [(name, 0) for name in names] + [(names[0], n) for n in range(1, ATTEMPTS)]
         fits = [start] if start and start.network.architecture.width <= width else []
-        trials: dict[str, float | str] = {}
-        for number, (name, attempt) in enumerate(plan, 1):
-            fitter = self._fitters[name]
-            if number > 1:
-                logger.info(
-                    'Width %d: %s the %s trunk.', width, 'restarting' if attempt else 'trying', name
-                )
-            try:
-                if widest and self._job.narrows:
-                    network = fitter.narrow(self._network_to_narrow(), width, attempt)
-                else:
-                    network = fitter.fit(width, attempt, lambda *pair: judged(*pair)[1].settled)
-            except Unavailable as error:
-                if len(names) == 1:
-                    raise
-                trials[name] = str(error)
-            else:
-                predictions = fitter.estimate(network, problem.validation).prediction
-                fits.append(_Fit(network, *judged(predictions, problem.validation), is_start=False))
-                trials[name] = min(fit.scores.errors.mean() for fit in fits if fit.trunk == name)
-            best = min(fits, key=lambda fit: fit.rank)
-            done = best.judgement.passed or (best.judgement.learned and not holds_target)
-            if done and (
-                number >= len(names) or leaves_little(self._rule, best.scores, best.judgement)
-            ):
-                break
+        chosen = self.probes[0].trunk if self.probes else None
+        trunks = [trunk for trunk in self._job.trunks if chosen in (None, trunk.name)]
+        trials = self._try_trunks(trunks, width, widest, fits)
+        attempts = 1
+        while attempts < ATTEMPTS and not (
+            (best := _best(fits)).judgement.passed or (best.judgement.learned and not holds_target)
+        ):
+            logger.info('Width %d: restarting the %s trunk.', width, trunks[0].name)
+            fits.append(self._attempt(trunks[0].name, width, attempts, widest))
+            attempts += 1
+        best = _best(fits)
+        trials |= {name: rival.error for name, rival in _rivals(fits).items()}
         # Fine-tuning must not give a model that is worse than its start, however small.
         chosen_width = self._job.settings.width
         worse = start and not chosen_width and not best.is_start and start.rank < best.rank
         seconds = time.perf_counter() - started_s
-        self._save(width, best, not worse, attempts=attempt + 1, trials=trials, seconds=seconds)
+        self._save(width, best, not worse, attempts=attempts, trials=trials, seconds=seconds)
         if widest is None:
             self._widest_network = best.network
+
+    def _try_trunks(
+        self, trunks: list[Trunk], width: int, widest: Scores | None, fits: list[_Fit]
+    ) -> dict[str, float | str]:
+        """Add a fit of each to `fits`, unless an earlier one leaves it little to gain.
+
+        Return why any could not be tried.
+        """
+        refusals: dict[str, float | str] = {}
+        for trunk in trunks:
+            if trunk is not trunks[0]:
+                if self._leaves_little(_best(fits), trunk):
+                    continue
+                self._fitters[trunk.name].rivals = _rivals(fits)
+            try:
+                with suppress(Needless):
+                    fits.append(fit := self._attempt(trunk.name, width, 0, widest))
+                    if len(trunks) > 1:
+                        error = fit.scores.errors.mean()
+                        logger.info(
+                            'The %s trunk has a validation error of %.3g.', fit.trunk, error
+                        )
+            except Unavailable as refusal:
+                if len(trunks) == 1:
+                    raise
+                refusals[trunk.name] = str(refusal)
+        return refusals
+
+    def _leaves_little(self, fit: _Fit, trunk: Trunk) -> bool:
+        if self._rule.tolerance is not None:
+            return fit.judgement.passed
+        error, constant = np.median(fit.scores.errors), np.median(fit.scores.constant_errors)
+        return bool(error < trunk.needless_below * constant)
+
+    def _attempt(self, name: str, width: int, attempt: int, widest: Scores | None) -> _Fit:
+        problem, fitter = self._problem, self._fitters[name]
+
+        def judged(predictions: np.ndarray, windows: Windows) -> tuple[Scores, Judgement]:
+            scores = problem.scores(predictions, windows)
+            return scores, judge(self._rule, scores, widest, problem.fits_whole_target(width))
+
+        if widest and self._job.narrows:
+            network = fitter.narrow(self._network_to_narrow(), width, attempt)
+        else:
+            network = fitter.fit(width, attempt, lambda *pair: judged(*pair)[1].settled)
+        predictions = fitter.estimate(network, problem.validation).prediction
+        return _Fit(network, *judged(predictions, problem.validation), is_start=False)
 
     def _starting_fit(self, widest: Scores | None, holds_target: bool) -> _Fit | None:
         problem = self._problem
@@ -200,15 +237,17 @@ class Prober:
         fitter = self._fitters[fit.trunk]
         estimate = fitter.estimate(network, problem.validation)
         # The 95% ellipse is to hold 95% of the validation targets.
-        sizes = ellipse_sizes(estimate, problem.validation.targets)
+        sizes = ellipse_sizes(estimate, fit.scores.targets)
         factor = float(np.clip(np.nan_to_num(np.percentile(sizes, 95, method='higher')), 1e-3, 1e6))
         network.head.calibration.assign(network.head.calibration * factor)
         train, scales = fitter.train[fitter.train.present], problem.labels.scales
         training_r2 = None
         if not fit.judgement.learned or not self.probes:
             train = train[spread_rows(len(train), TRAINING_SAMPLE)]
-            trained = fitter.estimate(network, train).prediction
-            training_r2 = r_squared(np.nan_to_num(trained) / scales, train.targets / scales)
+            trained = problem.scores(
+                np.nan_to_num(fitter.estimate(network, train).prediction), train
+            )
+            training_r2 = r_squared(trained.predictions / scales, trained.targets / scales)
         probe = Probe(
             width=width,
             passed=fit.judgement.passed and allowed,

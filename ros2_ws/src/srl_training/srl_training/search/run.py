@@ -4,7 +4,7 @@ import tempfile
 import time
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from srl_data.dataset.dataset import Dataset
 from srl_encoder.model import WEIGHTS
 from srl_training.evaluation import estimate_windows
 from srl_training.export.model import Export
+from srl_training.lineage import TESTED
+from srl_training.network.network import Network
 from srl_training.objectives.metrics import r_squared, r_squared_by_number, rms, summarize
 from srl_training.objectives.problem import Problem
 from srl_training.objectives.scores import Scores
@@ -35,6 +37,9 @@ from srl_training.settings import MAX_WIDTH, SearchSettings
 from srl_training.trunks.base import Trunk
 from srl_training.trunks.loading import candidate_trunks
 
+# With so many to train on, the held-out ones would add little.
+ENOUGH_EPISODES = 200
+
 
 def search(
     dataset: Dataset,
@@ -49,13 +54,14 @@ def search(
     if problem.start and problem.start.path.resolve() == out.resolve():
         raise SrlError(f'{out} is the model to start from: write the new one elsewhere')
     trunks = candidate_trunks(problem, trunk)
-    with job_folder(out, _recipe(problem, trunks), overwrite, OWNED) as folder:
+    owned = [*OWNED, *(f'{TESTED}/{name}' for name in OWNED)]
+    with job_folder(out, _recipe(problem, trunks), overwrite, owned) as folder:
         started_s -= _seconds_spent(folder)
         job = Job(dataset.path, settings, trunks, folder)
         probes = _run_probes(job, problem)
         probe, failure = _deciding_probe(probes, problem)
-        findings = {'conclusion': failure} if failure else _finish(job, problem, probe)
-        result = _result(problem, probes, probe, **findings)
+        findings = _Findings(failure) if failure else _finish(job, problem, probe)
+        result = _result(problem, probes, probe, findings)
         result = result.replace(model=out, seconds=time.perf_counter() - started_s)
         result.write(folder / RESULT)
         if result.dimension is None:
@@ -96,39 +102,67 @@ def _deciding_probe(probes: list[Probe], problem: Problem) -> tuple[Probe, Concl
     return min((probe for probe in probes if probe.passed), key=lambda probe: probe.width), None
 
 
-def _finish(job: Job, problem: Problem, probe: Probe) -> dict[str, Any]:
+class _Findings(NamedTuple):
+    conclusion: Conclusion
+    test: Scores | None = None
+    dimension: int | None = None
+    is_refitted: bool = False
+
+
+def _finish(job: Job, problem: Problem, probe: Probe) -> _Findings:
     """Export the probe's network, and score what was exported on the test part."""
     path, settings = probe_path(job.folder, probe.width), problem.settings
     with np.load(path, allow_pickle=False) as saved:
         validation = problem.scores(saved['predictions'], problem.validation)
         usual_spread = float(saved['usual_spread'])
-    export = Export(job.network(probe), problem, usual_spread)
+    export = Export(network := job.network(probe), problem, usual_spread)
+    test = _tested(export, problem, validation)
+    conclusion = conclude(Rule(settings.tolerance, settings.statistic), test, validation)
+    if conclusion.outcome not in ('good', 'weak', 'unproven'):
+        return _Findings(conclusion, test)
+    figures = {'verdict': conclusion.outcome, 'errors': summarize(test.errors)}
+    if is_refitted := _refit(job, problem, network, test):
+        (job.folder / TESTED).mkdir(exist_ok=True)
+        export.write(job.folder / TESTED, **figures)
+        export = Export(network, problem, usual_spread, is_refitted=True)
+    export.write(job.folder, **figures)
+    return _Findings(conclusion, test, network.architecture.width, is_refitted)
+
+
+def _tested(export: Export, problem: Problem, validation: Scores) -> Scores:
     with tempfile.TemporaryDirectory() as trial:
         encoder = export.checked(Path(trial), validation)
         estimate, _ = estimate_windows(encoder, problem.dataset, problem.test)
-    test = problem.scores(estimate.prediction, problem.test)
-    conclusion = conclude(Rule(settings.tolerance, settings.statistic), test, validation)
-    if conclusion.outcome not in ('good', 'weak', 'unproven'):
-        return {'conclusion': conclusion, 'test': test}
-    export.write(job.folder, verdict=conclusion.outcome, errors=summarize(test.errors))
-    return {'conclusion': conclusion, 'test': test, 'dimension': encoder.card.dimension}
+    return problem.scores(estimate.prediction, problem.test)
+
+
+def _refit(job: Job, problem: Problem, network: Network, test: Scores) -> bool:
+    """Where episodes are few, let the network learn from the held-out ones too; say if it has.
+
+    A tolerance is a promise about the very model that was tested, so that one is kept.
+    """
+    if problem.settings.tolerance or problem.training_episodes >= ENOUGH_EPISODES:
+        return False
+    fitter = job.trunk(network.architecture.trunk['name']).fitter(problem, lambda: None)
+    if not fitter.refit(network, problem.windows[problem.windows.present]):
+        return False
+    # It has now seen the test part, so it can be no better there only if training went wrong.
+    refitted = problem.scores(fitter.estimate(network, problem.test).prediction, problem.test)
+    return bool(refitted.errors.mean() < test.errors.mean())
 
 
 def _result(
-    problem: Problem,
-    probes: list[Probe],
-    probe: Probe,
-    conclusion: Any,
-    test: Any = None,
-    dimension: Any = None,
+    problem: Problem, probes: list[Probe], probe: Probe, findings: _Findings
 ) -> SearchResult:
-    target, figures = problem.task.target, test and _test_figures(test, problem)
+    conclusion, test, dimension, is_refitted = findings
+    target, figures = problem.task.target, _test_figures(test, problem) if test else None
     constant = problem.scores(problem.labels.centre, problem.validation)
     r2 = r_squared_by_number(test.predictions, test.targets) if test else []
     probe = probe.replace(training_r2=probes[0].training_r2, trials=probes[0].trials)
+    outcome: Any = conclusion.outcome
     return SearchResult(
-        outcome='found' if dimension else conclusion.outcome,
-        verdict=conclusion.outcome if dimension else None,
+        outcome='found' if dimension else outcome,
+        verdict=outcome if dimension else None,
         reason=explanations.reason(conclusion, problem, probe, figures),
         dimension=dimension,
         trunk=probe.trunk,
@@ -141,7 +175,7 @@ def _result(
         target_size=problem.target_size,
         label_rank=problem.labels.rank,
         constant_error=constant.errors.mean(),
-        remarks=tuple(explanations.remarks(problem, probe)),
+        remarks=tuple(explanations.remarks(problem, probe, is_refitted)),
         settings=problem.settings,
     )
 

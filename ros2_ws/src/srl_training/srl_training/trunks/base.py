@@ -16,11 +16,15 @@ from srl_training.trunks.fitter import Fitter, Start
 class Trunk(Config):
     """Turns one frame into features. Its fields are its config, which is saved with the model.
 
-    A trunk that `narrows` is trained once; any other is trained anew for each width.
+    A trunk that `narrows` is trained once; any other is trained anew for each width. One that
+    `sees_window` takes all the frames of a window at once. A search that has other trunks doesn't
+    try this one if they leave a share of a constant's error that it is `needless_below`.
     """
 
     name: ClassVar[str]
     narrows: ClassVar[bool] = True
+    sees_window: ClassVar[bool] = False
+    needless_below: ClassVar[float] = 0.0
 
     schedule: Schedule = Field(Schedule(), description='How it is trained.')
 

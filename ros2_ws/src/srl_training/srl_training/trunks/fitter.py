@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,9 +25,23 @@ GoodEnough = Callable[[np.ndarray, Windows], bool]
 """Whether training may stop, given the predictions for some validation windows."""
 
 
+class Rival(NamedTuple):
+    """A network on another trunk, and its mean validation error."""
+
+    network: Network
+    error: float
+
+
+class Needless(Exception):
+    """This trunk has nothing to add to its rivals."""
+
+
 class Fitter(ABC):
+    """`rivals` holds what the search has trained so far, by trunk."""
+
     def __init__(self, problem: Problem, start: Start) -> None:
         self.problem, self.start = problem, start
+        self.rivals: dict[str, Rival] = {}
 
     @cached_property
     def train(self) -> Windows:
@@ -41,6 +55,10 @@ class Fitter(ABC):
     def narrow(self, widest: Network, width: int, attempt: int) -> Network:
         """Only for a trunk that `narrows`."""
         raise NotImplementedError
+
+    def refit(self, network: Network, windows: Windows) -> bool:
+        """Let a finished network learn from `windows` too, and say whether this trunk can."""
+        return False
 
     def window_features(self, network: Network, windows: Windows) -> np.ndarray:
         return network.window_features(self.problem.dataset, windows)

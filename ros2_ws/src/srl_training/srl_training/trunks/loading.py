@@ -15,15 +15,17 @@ from srl_training.objectives.problem import Problem
 from srl_training.settings import SearchSettings
 from srl_training.trunks import format_1
 from srl_training.trunks.base import Trunk
+from srl_training.trunks.combined import Combined
 from srl_training.trunks.keypoints.trunk import Keypoints
 from srl_training.trunks.paper import Paper
 from srl_training.trunks.pretrained.maps import fetch_weights
 from srl_training.trunks.pretrained.trunk import Pretrained
+from srl_training.trunks.votes.trunk import Votes
 
 ENTRY_POINTS = 'srl.trunks'
-BUILT_IN: dict[str, type[Trunk]] = {kind.name: kind for kind in (Keypoints, Pretrained, Paper)}
-# The cheapest first.
-USUAL = (Keypoints.name, Pretrained.name)
+BUILT_IN: dict[str, type[Trunk]] = {
+    kind.name: kind for kind in (Keypoints, Votes, Pretrained, Combined, Paper)
+}
 
 
 def trunk_named(name: str) -> Trunk:
@@ -45,18 +47,40 @@ def candidate_trunks(problem: Problem, given: Trunk | None) -> tuple[Trunk, ...]
     settings, start = problem.settings, problem.start
     name = 'paper' if settings.preset == 'paper' else settings.trunk
     name = name or (start.card.trunk['name'] if start else None)
-    trunks = [given] if given else map(trunk_named, [name] if name else USUAL)
+    trunks = [given] if given else map(trunk_named, [name] if name else _usual_names(problem))
     settled = tuple(_with_settings(trunk, settings).settled_for(problem) for trunk in trunks)
-    if len(settled) == 1 and isinstance(settled[0], Pretrained):
-        # With no other trunk to go on with, this is an error before anything is written.
-        fetch_weights(settled[0].weights)
+    if len(settled) == 1:
+        _check_alone(problem, settled[0])
     if start:
         _check_start(problem, start, settled[0])
         starting_network(problem, settled[0])
     return settled
 
 
+def _usual_names(problem: Problem) -> list[str]:
+    """The cheapest first."""
+    if problem.is_points:
+        return [Votes.name]
+    kinds = (Keypoints, Votes, Pretrained, Combined)
+    return [kind.name for kind in kinds if not (kind.sees_window and problem.task.augmentations)]
+
+
+def _check_alone(problem: Problem, trunk: Trunk) -> None:
+    """With no other trunk to go on with, these are errors before anything is written."""
+    if trunk.sees_window and problem.task.augmentations:
+        raise SrlError(
+            f'the {trunk.name} trunk cannot learn which motions have no target, as this task '
+            'asks: use the keypoints or the pretrained trunk'
+        )
+    if not isinstance(trunk, Votes) and np.isnan(problem.train.targets).any():
+        raise SrlError(f'the {trunk.name} trunk cannot learn from unseen points: use votes')
+    if isinstance(pretrained := getattr(trunk, 'pretrained', trunk), Pretrained):
+        fetch_weights(pretrained.weights)
+
+
 def _with_settings(trunk: Trunk, settings: SearchSettings) -> Trunk:
+    if isinstance(trunk, Combined):
+        return trunk.replace(pretrained=_with_settings(trunk.pretrained, settings))
     if settings.weights and isinstance(trunk, Paper | Pretrained):
         trunk = trunk.replace(weights=settings.weights)
     return trunk.replace(frozen=True) if settings.freeze_trunk else trunk

@@ -16,8 +16,8 @@ from srl_training.trunks.efficientnet import IMAGENET_DEVIATION, IMAGENET_MEAN
 STAGES = ((1, 3, 1, 16), (2, 3, 2, 24), (2, 5, 2, 40), (3, 3, 2, 80))
 READ_STAGES = (2, 3)
 STEM_CHANNELS, EXPANSION = 32, 6
-# Larger frames are averaged down, which bounds the time for each and the size of the maps.
-MAX_PIXELS = 40_000
+# Frames are resized to about this many pixels. More gain nothing, and cost time on the robot.
+PIXELS, COARSEST_STRIDE = 96 * 128, 16
 WEIGHTS_FILE = 'model.safetensors'
 
 
@@ -111,7 +111,10 @@ class Maps(keras.layers.Layer):
 
     def __init__(self, camera: Camera) -> None:
         super().__init__()
-        self._shrink = math.ceil(math.sqrt(camera.width_px * camera.height_px / MAX_PIXELS))
+        scale = math.sqrt(PIXELS / (camera.width_px * camera.height_px))
+        cells = (max(round(side * scale / COARSEST_STRIDE), 2) for side in camera.shape[:2])
+        self._size_px = tuple(COARSEST_STRIDE * count for count in cells)
+        self._shrink = max(int(1 / scale), 1)
         self.stem = Convolution(('conv_stem', 'bn1'), 3, STEM_CHANNELS, side=3, stride=2)
         self.blocks, self._read, inputs = [], [], STEM_CHANNELS
         for stage, (count, side, stride, outputs) in enumerate(STAGES):
@@ -130,9 +133,10 @@ class Maps(keras.layers.Layer):
             block.projection.fill(published)
 
     def call(self, frames: Any) -> list[Any]:
-        pixels = (tf.cast(frames, tf.float32) - IMAGENET_MEAN) / IMAGENET_DEVIATION
+        pixels = tf.cast(frames, tf.float32)
         if self._shrink > 1:
             pixels = tf.nn.avg_pool2d(pixels, self._shrink, self._shrink, 'VALID')
+        pixels = (tf.image.resize(pixels, self._size_px) - IMAGENET_MEAN) / IMAGENET_DEVIATION
         maps, read = _swish(self.stem(pixels)), []
         for block, is_read in zip(self.blocks, self._read, strict=True):
             maps = block(maps)

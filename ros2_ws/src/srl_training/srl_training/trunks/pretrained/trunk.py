@@ -1,143 +1,161 @@
-"""A linear reading of frozen maps, fitted to the target of each single frame."""
+"""Frozen ImageNet maps that keep their positions, read for the target of each single frame."""
 
+import math
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 from tqdm import tqdm
 
-from srl_common.task import Camera, Window
+from srl_common.task import Window
 from srl_data.dataset.episode import Label
 from srl_data.dataset.windows import Windows
-from srl_training.framework import keras, tf
 from srl_training.network.fitting import compiled
 from srl_training.network.network import Network, in_batches
 from srl_training.objectives.labels import wild_labels
 from srl_training.objectives.problem import Problem
-from srl_training.settings import IMAGENET_WEIGHTS, MAX_WIDTH
+from srl_training.settings import IMAGENET_WEIGHTS
 from srl_training.trunks.base import Trunk
 from srl_training.trunks.end_to_end import Schedule
-from srl_training.trunks.fitter import Fitter, NarrowingFitter, Start
-from srl_training.trunks.pretrained.maps import Maps, fetch_weights
+from srl_training.trunks.estimating import EstimatingFitter, TargetCode, best_share
+from srl_training.trunks.fitter import Fitter, Start
+from srl_training.trunks.pretrained.layers import MapReader
+from srl_training.trunks.pretrained.maps import fetch_weights
 from srl_training.trunks.pretrained.ridge import fit_ridge
+from srl_training.trunks.votes.augmentation import paste_patch
+from srl_training.trunks.votes.descent import Descent
 
-MAX_FEATURES = 32
-HEAD_WEIGHT_DECAY = 0.5
+# The linear reading sees the cells blurred by one of them, at this spacing. Sharper ones overfit.
+BLURRED_SPACING = 1.5
+DROPPED_CHANNEL_SHARE = 0.1
+VOTE_SCALES = (0.5, 0.1)
+MAX_EPOCHS, MIN_STEPS = 20, 200
+VALIDATION_FRAMES = 1000
 
 
 class Pretrained(Trunk):
-    """`weights` is a model hub address or a folder. Only the head is trained in steps."""
+    """`weights` is a model hub address or a folder."""
 
-    schedule: Schedule = Schedule(rate=2e-3, head_steps=600)
+    needless_below: ClassVar[float] = 0.1
+
+    schedule: Schedule = Schedule(steps=2000, rate=0.02, head_steps=600)
     weights: str = IMAGENET_WEIGHTS
-    max_frames: int = Field(4000, ge=10, description='The most that the regression is fitted on.')
-    features: int | None = Field(None, ge=1, description="By default, the target's numbers.")
+    max_frames: int = Field(8000, ge=10, description='The most that it is fitted on.')
+    numbers: int = Field(1, ge=1, description='Set by the dataset: how many are estimated.')
 
     def settled_for(self, problem: Problem) -> Self:
-        directions = problem.labels.axes.shape[1]
-        return self.replace(features=self.features or min(directions, MAX_FEATURES))
+        return self.replace(numbers=TargetCode.of(problem).size)
 
     def restored(self, saved: dict[str, Any]) -> Self:
         return super().restored(saved).replace(weights=self.weights)
 
     def layers(self, window: Window) -> list[Any]:
-        return [MapReader(camera, self.features or 1) for camera in window.cameras]
+        return [MapReader(camera, self.numbers) for camera in window.cameras]
 
     def fitter(self, problem: Problem, start: Start) -> Fitter:
         return _PretrainedFitter(problem, start, self)
 
 
-class MapReader(keras.layers.Layer):
-    keypoint_columns = ()
-
-    def __init__(self, camera: Camera, features: int) -> None:
-        super().__init__()
-        self.maps, self.features = Maps(camera), features
-        self.map_shapes = [each.shape[1:] for each in self.maps(tf.zeros((1, *camera.shape)))]
-        self.size = sum(int(np.prod(shape)) for shape in self.map_shapes)
-        self.reading = self.add_weight((self.size, features), 'zeros', name='reading')
-        self.offset = self.add_weight((features,), 'zeros', name='offset')
-        self.built = True
-
-    def flat_maps(self, frames: Any) -> Any:
-        return tf.concat([keras.layers.Flatten()(each) for each in self.maps(frames)], axis=1)
-
-    def call(self, frames: Any) -> Any:
-        return self.flat_maps(frames) @ self.reading + self.offset
-
-    def channel_gains(self, flat_maps: np.ndarray) -> np.ndarray:
-        """Each channel is to count alike. Scaling each cell would amplify where nothing moves."""
-        ends = np.cumsum([np.prod(shape) for shape in self.map_shapes])[:-1]
-        gains = []
-        for variance, shape in zip(
-            np.split(flat_maps.var(axis=0), ends), self.map_shapes, strict=True
-        ):
-            by_channel = variance.reshape(-1, shape[-1]).mean(axis=0)
-            gains.append(np.resize(1 / np.sqrt(by_channel + 1e-6), len(variance)))
-        return np.concatenate(gains)
-
-
-class _PretrainedFitter(NarrowingFitter):
-    def __init__(self, problem: Problem, start: Start, config: Pretrained) -> None:
-        super().__init__(problem, start)
-        self._config = config
-
+class _PretrainedFitter(EstimatingFitter):
     @cached_property
     def train(self) -> Windows:
-        """As many windows, from all over, as the regression has room for the frames of."""
+        """As many windows, from all over, as there is room for the frames of."""
         windows = self.problem.train
         order = np.random.default_rng(0).permutation(len(windows))
-        while len((sample := windows[np.sort(order)]).compact()[0]) > self._config.max_frames:
+        while len((sample := windows[np.sort(order)]).compact()[0]) > self.config.max_frames:
             order = order[: int(0.9 * len(order))]
         return sample
 
     def fit_widest(self, attempt: int, rng: np.random.Generator) -> Network:
-        problem, config, train = self.problem, self._config, self.train
-        network = Network(
-            self.architecture(config.describe(), MAX_WIDTH), config.layers(problem.window)
-        )
-        published, frames = fetch_weights(config.weights), train.compact()[0]
-        seen = []
+        problem, published = self.problem, fetch_weights(self.config.weights)
+        network = self.new_network(self.config.layers(problem.window))
+        frames, seen = self.train.compact()[0], []
+        validation = problem.validation[:: len(problem.validation) // VALIDATION_FRAMES + 1]
         for camera, reader in enumerate(network.trunks):
             reader.maps.fill(published)
-            seen.append(self._fit_reader(reader, camera, frames))
-        self.remember(
-            network, frames, np.hstack([*seen, network.readings(problem.dataset, frames)])
-        )
-
-        head, features = network.head, self.window_features(network, train)
-        head.adapt(features, train, problem.labels.scales)
-        trainer = self.head_trainer(network, weight_decay=HEAD_WEIGHT_DECAY)
-        trainer.fit(
-            features, train, self.steps(config.schedule.head_steps), config.schedule.rate, rng
-        )
-        trained, error = head.get_weights(), self.validation_error(network)
-        head.solve(features, train)
-        if self.validation_error(network) > error:
-            head.set_weights(trained)
+            cells = self._cells(reader, camera, frames)
+            centre, gain = cells.mean(axis=(0, 1, 2)), 1 / (cells.std(axis=(0, 1, 2)) + 1e-3)
+            reader.centre.assign(centre)
+            reader.gain.assign(gain)
+            cells -= centre
+            cells *= gain
+            known, held_out = self._fit_reader(reader, cells, frames, 1, rng)
+            readings = reader.readings(self._cells(reader, camera, validation.end))
+            share = best_share(*map(np.array, readings), self.code.encode(validation.targets))
+            reader.share.assign(share)
+            parts = np.array_split(cells, math.ceil(len(cells) / VALIDATION_FRAMES))
+            voted, linear = np.concatenate([reader.readings(part) for part in parts], axis=1)
+            # As if each frame were unseen, so that the head learns how far to trust them.
+            linear[known] = held_out
+            seen.append(linear + share * (voted - linear))
+        readings = network.readings(problem.dataset, frames)
+        self.remember(network, frames, np.hstack([*seen, readings]))
+        self.fit_head(network, rng)
         return network
 
-    def _fit_reader(self, reader: MapReader, camera: int, frames: np.ndarray) -> np.ndarray:
-        """The frames' features as if each were unseen, so the head learns how far to trust them."""
-        dataset, labels = self.problem.dataset, self.problem.labels
-        maps, filled, see = (
-            np.empty((len(frames), reader.size), np.float32),
-            0,
-            compiled(reader.flat_maps),
-        )
-        with tqdm(desc='Reading pretrained maps', total=len(frames), disable=None) as bar:
-            for batch in in_batches(dataset.iter_frames(frames, camera)):
-                maps[filled : (filled := filled + len(batch))] = see(batch)
+    def train_further(self, network: Network, windows: Windows, rng: np.random.Generator) -> None:
+        frames = windows.compact()[0]
+        frames = np.sort(rng.permutation(frames)[: self.config.max_frames])
+        for camera, reader in enumerate(network.trunks):
+            self._fit_reader(reader, self._cells(reader, camera, frames), frames, 0.6, rng)
+
+    def _cells(self, reader: MapReader, camera: int, frames: np.ndarray) -> np.ndarray:
+        cells, filled = np.empty((len(frames), *reader.shape), np.float32), 0
+        see = compiled(lambda batch: (reader.raw_cells(batch) - reader.centre) * reader.gain)
+        with tqdm(
+            desc='Reading pretrained maps', total=len(frames), disable=None, leave=False
+        ) as bar:
+            for batch in in_batches(self.problem.dataset.iter_frames(frames, camera)):
+                cells[filled : (filled := filled + len(batch))] = see(batch)
                 bar.update(len(batch))
+        return cells
+
+    def _fit_reader(
+        self,
+        reader: MapReader,
+        cells: np.ndarray,
+        frames: np.ndarray,
+        steps_share: float,
+        rng: np.random.Generator,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return which frames have a label, and their held-out linear estimates."""
+        dataset, schedule = self.problem.dataset, self.config.schedule
         known = dataset.labels[frames] == Label.PRESENT
         known[known] = ~wild_labels(dataset.targets[frames[known]])
-        targets = (dataset.targets[frames[known]] - labels.centre) / labels.scales
-        targets = targets @ labels.axes[:, : reader.features] / np.sqrt(labels.variance.sum())
-        gains = reader.channel_gains(maps[:: len(maps) // 500 + 1])
-        ridge = fit_ridge(maps[known] * gains, targets)
-        reader.reading.assign(ridge.weights * gains[:, None])
+        cells, targets = cells[known], self.code.encode(dataset.targets[frames[known]])
+
+        blur = np.kron(*map(_blur, reader.shape[:2]))
+        blurred = blur @ cells.reshape(len(cells), blur.shape[1], -1)
+        gain = 1 / (blurred.std(axis=0).mean(axis=0) + 1e-3)
+        ridge = fit_ridge((blurred * gain).reshape(len(cells), -1), targets)
+        weights = ridge.weights.reshape(len(blur), len(gain), -1) * gain[:, None]
+        reader.reading.assign(np.tensordot(blur.T, weights, 1).reshape(reader.reading.shape))
         reader.offset.assign(ridge.bias)
-        features = maps @ reader.reading.numpy() + reader.offset.numpy()
-        features[known] = ridge.held_out
-        return features
+
+        enough = max(MAX_EPOCHS * len(cells) / schedule.batch_windows, MIN_STEPS)
+        steps = self.steps(steps_share * min(schedule.steps, enough))
+        batches = _batches(cells, targets, schedule.batch_windows, rng)
+        Descent(reader.voters, reader.voters.loss).run(batches, steps, schedule.rate, VOTE_SCALES)
+        return known, ridge.held_out
+
+
+def _blur(cells: int) -> np.ndarray:
+    """A Gaussian's weights on a line of that many cells, for each of fewer places along it."""
+    count = math.ceil(cells / BLURRED_SPACING)
+    places = (np.arange(count) + 0.5) * cells / count - 0.5
+    weights = np.exp(-((places[:, None] - np.arange(cells)) ** 2) / 2)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def _batches(
+    cells: np.ndarray, targets: np.ndarray, size: int, rng: np.random.Generator
+) -> Iterator[list[np.ndarray]]:
+    while True:
+        rows, others = rng.integers(len(cells), size=(2, size))
+        batch = cells[rows]
+        for each, other in zip(batch, others, strict=True):
+            paste_patch(each, cells[other], rng)
+        kept = rng.random((size, 1, 1, cells.shape[3])) > DROPPED_CHANNEL_SHARE
+        yield [batch * kept / np.float32(1 - DROPPED_CHANNEL_SHARE), targets[rows]]
