@@ -36,6 +36,11 @@ def test_the_keypoint_rings_the_ball(flight):
     np.testing.assert_allclose(ring, 3 * ball + (65, 1), atol=2)
 
 
+def test_there_is_no_ring_before_a_trunk_has_seen_a_window():
+    picture = Overlay(Encoder.load()).draw(np.zeros((384, 384, 3), np.uint8), 0, None)
+    assert not picture[:, :384].any()
+
+
 @pytest.mark.parametrize('zoom', [1, 2])
 def test_a_point_is_drawn_at_its_source_pixel_and_an_unseen_one_is_not(flight, zoom):
     camera = Camera.of_source(640, 480, 128, (200, 100, 300, 300))

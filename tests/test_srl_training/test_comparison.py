@@ -21,7 +21,6 @@ def test_the_interval_covers_the_truth_though_an_episodes_windows_are_alike():
     for _ in range(400):
         groups = np.repeat(np.arange(12), rng.integers(20, 40, 12))
         differences = 1 + rng.normal(size=12)[groups] + rng.normal(0, 0.1, len(groups))
-        differences[::7] = np.nan
         low, high = paired_difference(differences, groups)[1]
         covered += low < 1 < high
     assert 0.92 < covered / 400 < 0.98

@@ -54,7 +54,8 @@ def test_a_file_that_differs_from_the_model_is_refused(tmp_path):
         checked_difference((tmp_path / 'model.onnx').read_bytes(), srl.Encoder.load(RELEASED))
 
 
-def test_a_users_trunk_with_two_cameras_a_sensor_and_large_offsets(tmp_path):
+@pytest.mark.parametrize('trunk', ['own', 'votes'])
+def test_two_cameras_a_sensor_and_large_offsets(tmp_path, trunk):
     from srl_training.framework import keras
 
     class Dilated(srl.Trunk):
@@ -79,7 +80,8 @@ def test_a_users_trunk_with_two_cameras_a_sensor_and_large_offsets(tmp_path):
     dataset = srl.Dataset.from_episodes(
         episodes, tmp_path / 'data', size_px=32, frames=2, gap_s=0.1
     )
-    model = srl.search(dataset, out=tmp_path / 'm', trunk=Dilated(), width=1, effort=0.1).model
+    trunk = Dilated() if trunk == 'own' else trunk
+    model = srl.search(dataset, out=tmp_path / 'm', trunk=trunk, width=1, effort=0.02).model
     (left, right), readings = episodes[0].frames.values(), episodes[0].sensors['gps']
     encoder = srl.Encoder.load(model)
     for index in range(2):

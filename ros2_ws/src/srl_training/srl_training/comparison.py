@@ -15,7 +15,7 @@ from srl_data.dataset.splits import split
 from srl_data.dataset.windows import Windows
 from srl_encoder.encoder import Encoder
 from srl_encoder.estimate import Estimate
-from srl_encoder.model import HEAD, TRUNK
+from srl_encoder.model import HEAD, TRUNK, ModelFolder
 from srl_training.evaluation import Evaluation, evaluate, moments
 from srl_training.search.results import r2_text
 
@@ -24,8 +24,9 @@ TIMED_WINDOWS = 30
 
 def compare(models: Sequence[str], dataset: Dataset) -> dict[str, Any]:
     """Each is paired with the first, and its errors are in the first one's unit."""
-    encoders = list(map(Encoder.load, models))
-    evaluations = [_evaluated(encoder, dataset) for encoder in encoders]
+    evaluations = [_evaluated(Encoder.load(model), dataset) for model in models]
+    # Of a model that has trained on the whole dataset, its earlier self is the one that is scored.
+    encoders = [each.encoder for each in evaluations]
     ends = reduce(np.intersect1d, (each.windows.end for each in evaluations))
     if not len(ends):
         raise SrlError(
@@ -41,7 +42,8 @@ def compare(models: Sequence[str], dataset: Dataset) -> dict[str, Any]:
         if rows:
             difference, interval = paired_difference(own.errors - shared[0].errors, groups)
         rows.append(
-            {'model': name, 'trunk': card.trunk['name'], 'dimension': card.dimension}
+            {'model': name, 'as_tested': encoder.model.path != ModelFolder(name).path}
+            | {'trunk': card.trunk['name'], 'dimension': card.dimension}
             | {key: summary[key] for key in ('mean', 'p95', 'p99', 'max', 'r2', 'withheld')}
             | {
                 'difference': difference,
@@ -64,12 +66,11 @@ def paired_difference(differences: np.ndarray, groups: np.ndarray) -> tuple[floa
 
     The windows of a group are much alike, so only whole groups count as samples.
     """
-    known = np.isfinite(differences)
-    mean, members = differences[known].mean(), np.unique(groups[known], return_inverse=True)[1]
-    sums = np.bincount(members, differences[known] - mean)
+    mean, members = differences.mean(), np.unique(groups, return_inverse=True)[1]
+    sums = np.bincount(members, differences - mean)
     if len(sums) < 2:
         return float(mean), None
-    error = np.sqrt(len(sums) * sums.var(ddof=1)) / known.sum()
+    error = np.sqrt(len(sums) * sums.var(ddof=1)) / len(differences)
     reach = stats.t.ppf(0.975, len(sums) - 1) * error
     return float(mean), [float(mean - reach), float(mean + reach)]
 
@@ -77,7 +78,7 @@ def paired_difference(differences: np.ndarray, groups: np.ndarray) -> tuple[floa
 def table(figures: dict[str, Any]) -> str:
     rows = [
         {
-            'model': row['model'],
+            'model': row['model'] + ' (as tested)' * row['as_tested'],
             'trunk': row['trunk'],
             'width': str(row['dimension']),
             'mean': f'{row["mean"]:.3g}',
@@ -128,6 +129,7 @@ def _at(evaluation: Evaluation, ends: np.ndarray) -> Evaluation:
         windows=evaluation.windows[rows],
         estimate=Estimate(**{name: values[rows] for name, values in parts.items()}, extras=extras),
         published=evaluation.published[rows],
+        seen=None if evaluation.seen is None else evaluation.seen[rows],
     )
 
 

@@ -1,4 +1,4 @@
-"""What is drawn on the picture itself: the part that the network sees, keypoints and points."""
+"""What is drawn on the picture itself: the part that the network sees, and keypoints or points."""
 
 import cv2
 import numpy as np
@@ -31,11 +31,6 @@ def marked(
     def shown(frame_px: np.ndarray) -> np.ndarray:
         return box[0] + (frame_px + 0.5) * box[1] / frame_size - 0.5
 
-    for column in encoder.card.keypoint_columns:
-        # Keypoints run from -1 to 1 along the frame's shorter side.
-        keypoint = (frame_size - 1 + encoder.features[column : column + 2] * frame_size.min()) / 2
-        if np.isfinite(keypoint).all():
-            outline(picture, shown(keypoint) + KEYPOINT_RADIUS_PX * _CIRCLE, WHITE)
     if estimate and task.target.role == POINTS:
         scale, offset = camera.frame_from_source()
         for index, point, ellipse in _ellipses(estimate):
@@ -43,6 +38,12 @@ def marked(
             centre = fixed_point(shown(point * scale + offset)).tolist()
             for color, radius in ((BLACK, POINT_RADIUS_PX + 1), (color_of(index), POINT_RADIUS_PX)):
                 cv2.circle(picture, centre, radius << SHIFT, color, -1, cv2.LINE_AA, SHIFT)
+    elif len(encoder.features):
+        for column in encoder.card.keypoint_columns:
+            # Keypoints run from -1 to 1 along the frame's shorter side.
+            from_middle = encoder.features[column : column + 2] * frame_size.min() / 2
+            centre = shown((frame_size - 1) / 2 + from_middle)
+            outline(picture, centre + KEYPOINT_RADIUS_PX * _CIRCLE, WHITE)
     return picture
 
 

@@ -101,9 +101,11 @@ class _Builder:
         return {name: prefix + value.name for name, value in part.outputs.items()}
 
     def model(self) -> onnx.ModelProto:
-        return helper.make_model_gen_version(
-            self._graph, opset_imports=[helper.make_opsetid('', OPSET)], producer_name='srl'
-        )
+        """Without what no output needs."""
+        graph, opsets = self._graph, [helper.make_opsetid('', OPSET)]
+        ends = ([value.name for value in side] for side in (graph.input, graph.output))
+        whole = helper.make_model_gen_version(graph, opset_imports=opsets)
+        return onnx.utils.Extractor(whole).extract_model(*ends)
 
     def _constant(self, values: np.ndarray) -> str:
         name = f'constant_{len(self._graph.initializer)}'

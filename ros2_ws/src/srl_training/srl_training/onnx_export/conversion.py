@@ -11,7 +11,7 @@ from ai_edge_litert.interpreter import Interpreter
 from srl_common.errors import SrlError
 from srl_common.streams import silenced
 from srl_encoder.runtime import UNNAMED
-from srl_training.onnx_export.corrections import from_tflite
+from srl_training.onnx_export.corrections import from_litert
 
 OPSET = 18
 
@@ -45,11 +45,11 @@ def convert(path: Path) -> Converted:
     """Its weights are named after the file, so that those of two graphs can lie side by side."""
     try:
         with silenced(), warnings.catch_warnings(action='ignore'):
-            model, _ = from_tflite(str(path), opset=OPSET)
+            graph = from_litert(path, OPSET)
     except Exception as error:
         raise unsupported(path, error) from error
     prefix = f'{path.stem}/'
-    graph = onnx.compose.add_prefix_graph(model.graph, prefix)
+    graph = onnx.compose.add_prefix_graph(graph, prefix)
     values = {value.name.removeprefix(prefix): value for value in (*graph.input, *graph.output)}
     inputs, outputs = (
         {name: values[tensor['name']] for name, tensor in side.items()} for side in _signature(path)

@@ -2,9 +2,11 @@
 
 import math
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 
 # tf2onnx imports TensorFlow, which must be set up first.
 import srl_training.framework  # noqa: F401
@@ -15,10 +17,19 @@ from tf2onnx.handler import tfl_op
 from tf2onnx.tflite_handlers.tfl_math import TflFullyConnectedOp
 from tf2onnx.utils import make_name
 
-__all__ = ['from_tflite']
-
 # What LiteRT gives as the logarithm of a number that has overflowed.
 MAX_LOGARITHM = 88.3763
+
+
+def from_litert(path: Path, opset: int) -> onnx.GraphProto:
+    model, _ = from_tflite(str(path), opset=opset)
+    for node in model.graph.node:
+        options = {each.name: each for each in node.attribute}
+        # ONNX has dropped this way of resizing. The other two settings pick the same pixels.
+        mode = options.get('coordinate_transformation_mode')
+        if mode and mode.s == b'tf_half_pixel_for_nn':
+            mode.s, options['nearest_mode'].s = b'half_pixel', b'round_prefer_ceil'
+    return model.graph
 
 
 @tfl_op('TFL_FULLY_CONNECTED')

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
@@ -43,7 +42,7 @@ class Table:
         cells = [''] * len(self._names)
         if estimate:
             values = [*estimate.latent.tolist(), *self._encoder.prediction_values(estimate)]
-            cells = ['' if math.isnan(value) else f'{value:.9g}' for value in values[: len(cells)]]
+            cells = [f'{value:.9g}' for value in values[: len(cells)]]
         return [f'{moment.stamp_s:.9f}', *cells]
 
     def write(self, rows: Iterable[list[str]], file: IO[bytes]) -> None:
