@@ -8,7 +8,7 @@ from srl_training.future.problem import FutureProblem
 
 # A mix responds if knowing the actions saves this share of the error that is then left. That error
 # is padded by a share of the mix's variance, or a trace of the robot in a still thing would do.
-MIN_GAIN, MIN_ERROR_SHARE = 0.2, 0.03
+MIN_GAIN, MIN_ERROR_SHARE = 0.15, 0.005
 # A share of the picture's variance, which keeps its faint mixes from counting by chance.
 RIDGE = 1e-4
 PLACE_WEIGHT = 0.1
