@@ -63,8 +63,8 @@ class FutureProblem(Problem):
         windows = timeline.windows(self.window)
         windows = replace(windows, targets=targets[windows.end])
         known = np.isfinite(np.hstack([windows.targets, self.actions(windows)])).all(axis=1)
-        self.wild_windows = windows[:0]
-        self._divide(windows[known])
+        self.wild_windows, self.windows = windows[:0], windows[known]
+        self._divide(self.windows)
         self.labels = LabelSpread.of(self.train.targets)
 
     def _require(self, enough: bool | np.bool_, found: str) -> None:

@@ -37,6 +37,7 @@ from srl_training.search.results import (
     probe_path,
     r2_text,
 )
+from srl_training.search.run import _Findings as Findings
 from srl_training.search.run import _result as result_of
 from srl_training.settings import SearchSettings
 
@@ -60,9 +61,10 @@ def search_future(
     _check(dataset, settings)
     window = dataset.task.window
     footage = Footage.of(dataset, window.replace(frames=settings.frames or window.frames))
-    prober, remarks = _widest(footage, settings)
+    problem = FutureProblem(footage, settings)
     recipe = {'dataset': dataset.fingerprint, 'settings': settings.model_dump()}
     with job_folder(out, recipe, overwrite, OWNED) as folder:
+        prober, remarks = _widest(problem)
         result = _search(prober, folder)
         result = result.replace(
             model=out,
@@ -88,9 +90,10 @@ def _check(dataset: Dataset, settings: SearchSettings) -> None:
         )
 
 
-def _widest(footage: Footage, settings: SearchSettings) -> tuple[FutureProber, list[str]]:
+def _widest(problem: FutureProblem) -> tuple[FutureProber, list[str]]:
     """On what matters of the picture, with a remark on anything that is left out."""
-    problem, rewarded = FutureProblem(footage, settings), has_varying_rewards(footage)
+    footage, settings = problem.footage, problem.settings
+    rewarded = has_varying_rewards(footage)
     if not problem.action_size and rewarded:
         remark = 'With rewards but no actions, the state holds only what bears on the reward.'
         return FutureProber(FutureProblem(footage, settings, problem.picture[:, :0])), [remark]
@@ -174,7 +177,7 @@ def _result(
     prober: FutureProber, width: int, conclusion: Conclusion, **findings: Any
 ) -> SearchResult:
     (probe,) = (probe for probe in prober.probes if probe.width == width)
-    result = result_of(prober.problem, prober.probes, probe, conclusion, **findings)
+    result = result_of(prober.problem, prober.probes, probe, Findings(conclusion, **findings))
     if conclusion.outcome != 'nothing learned':
         return result
     seen = f'R² is {r2_text(probe.training_r2)} in training and {r2_text(probe.r2)} in validation'
