@@ -1,98 +1,109 @@
-"""The default search on real robots' cameras.
+"""The default search on drawn and real pictures, beside its rivals.
 
-Usage: footage.py [SET...]. SRL_FOOTAGE names the folder that holds g1, droid and donkey.
+Each run is kept in runs/footage, and the tables show all that are there.
 """
 
+import argparse
 import json
-import os
-import sys
-import time
-from pathlib import Path
 
 import numpy as np
-from common import RUNS, table
-from common import srl as command
-from PIL import Image
+from common import table, timed
+from picture_sets import FOLDER, SETS, drawn
+from rivals import RIVALS
 
 import srl
+from srl_data.dataset.windows import find_windows
 from srl_training.evaluation import evaluate
 from srl_training.objectives.metrics import r_squared
 
-FOOTAGE = Path(os.environ.get('SRL_FOOTAGE', RUNS.parents[1] / 'shared' / 'footage'))
-FOLDER = RUNS / 'footage'
+NEAR_PX = 4
+IN_PIXELS = [*drawn.KINDS, 'mouse']
 
 
-def stored(name, train, test, **settings):
-    paths = FOLDER / f'{name}-train', FOLDER / f'{name}-test'
-    for path, episodes in zip(paths, (train, test), strict=True):
-        if not (path / 'dataset.json').is_file():
-            srl.Dataset.from_episodes(episodes, path, **settings)
-    return paths
+def score(name, predictions, targets):
+    if name not in [*IN_PIXELS, 'shuttlecock']:
+        return r_squared(predictions, targets)
+    misses_px = np.linalg.norm((predictions - targets).reshape(-1, 2), axis=1)
+    return float(misses_px.mean() if name in IN_PIXELS else np.mean(misses_px <= NEAR_PX))
 
 
-def g1():
-    paths = FOLDER / 'g1-train', FOLDER / 'g1-test'
-    target = ('--target', 'observation.state[7:14]', '--unit', 'rad')
-    for path, episodes in zip(paths, ('--skip-episodes', '--episodes'), strict=True):
-        command('import', FOOTAGE / 'g1', *target, episodes, '::5', '-o', path)
-    return paths
+def published_measure(encoder, dataset):
+    """The share of all frames that are right: a shuttle within 4 px, or none and no estimate."""
+    right = []
+    for stamps_s, frames, points in dataset.episodes():
+        encoder.reset()
+        for estimate, point in zip(map(encoder.push, frames, stamps_s), points, strict=True):
+            miss_px = np.linalg.norm(estimate.prediction - point) if estimate else np.nan
+            right.append(miss_px <= NEAR_PX or (not estimate and np.isnan(point).any()))
+    return float(np.mean(right))
 
 
-def droid():
-    def episode(number):
-        folder = FOOTAGE / 'droid'
-        states = json.loads((folder / f'annotation/val/{number:04}.json').read_bytes())['states']
-        frames = [rgb for _, rgb in srl.read_frames(folder / f'videos/val/{number:04}/0.mp4')]
-        return np.arange(len(states)) / 4, frames[: len(states)], np.array(states)[:, :3]
-
-    train = (number for number in range(1, 14) if number % 4)
-    return stored('droid', map(episode, train), map(episode, (4, 8, 12)), gap_s=0.25, unit='m')
-
-
-def donkey():
-    def episode(start, stop):
-        lines = (FOOTAGE / 'donkey/catalog_0.catalog').read_text().splitlines()
-        rows = [json.loads(line) for line in lines[start:stop]]
-        paths = (FOOTAGE / 'donkey/images' / row['cam/image_array'] for row in rows)
-        frames = [np.asarray(Image.open(path)) for path in paths]
-        return np.arange(len(rows)) / 20, frames, [row['user/angle'] for row in rows]
-
-    return stored('donkey', [episode(0, 750)], [episode(770, 1000)])
-
-
-COLUMNS = ('R²', 'with an estimate', 'search (s)', 'a frame (ms)')
-SETS = {'g1': g1, 'droid': droid, 'donkey': donkey}
-
-
-def row(name):
+def search(name, seed):
     """A window that gets no estimate counts as the training mean."""
-    (train, test), model = SETS[name](), FOLDER / f'{name}-model'
-    found = command('search', train, '-o', model)
-    if not found['dimension']:
-        return {
-            'set': name,
-            'trunk': found['trunk'],
-            'width': None,
-            'verdict': found['outcome'],
-        } | dict.fromkeys(COLUMNS)
+    (train, test), model = SETS[name](), FOLDER / f'{name}-model-{seed}'
+    seconds, megabytes = timed('search', train, '-o', model, '--seed', seed, '--overwrite')
     encoder, dataset = srl.Encoder.load(model), srl.Dataset(test)
-    scored = evaluate(encoder, dataset)
-    mean = np.nanmean(srl.Dataset(train).targets, axis=0)
+    scored, mean = evaluate(encoder, dataset), np.nanmean(srl.Dataset(train).targets, axis=0)
     predictions = np.where(scored.published[:, None], scored.estimate.prediction, mean)
-    stamps_s, frames, _ = next(dataset.episodes())
-    started_s = time.perf_counter()
-    list(map(encoder.push, frames, stamps_s))
-    return {
+    figures = {
+        'score': score(name, predictions, scored.windows.targets),
+        'trunk': encoder.card.trunk['name'],
+        'width': encoder.card.dimension,
+        'verdict': encoder.card.verdict,
+        'estimates': float(scored.published.mean()),
+        'seconds': seconds,
+        'megabytes': megabytes,
+    }
+    if name == 'shuttlecock':
+        figures['published measure'] = published_measure(encoder, dataset)
+    return figures
+
+
+def rival(name, method):
+    train, test = map(srl.Dataset, SETS[name]())
+    predictions = RIVALS[method](train, test, kept(name, 'srl 0')[0]['seconds'])
+    return {'score': score(name, predictions, find_windows(test).targets)}
+
+
+def kept(name, pattern):
+    return [
+        json.loads(path.read_bytes()) for path in sorted(FOLDER.glob(f'{name}; {pattern}.json'))
+    ]
+
+
+def rows(name):
+    runs = kept(name, 'srl *')
+
+    def listed(key):
+        return ', '.join(dict.fromkeys(str(run[key]) for run in runs))
+
+    def scores(pattern):
+        form = '.2f' if name in IN_PIXELS else '.3f'
+        return ', '.join(f'{run["score"]:{form}}' for run in kept(name, pattern)) or None
+
+    measure = 'px' if name in IN_PIXELS else 'within 4 px' if name == 'shuttlecock' else 'R²'
+    errors = {'set': name, 'measure': measure, 'srl, by seed': scores('srl *')}
+    return errors | {method: scores(method) for method in RIVALS}, {
         'set': name,
-        'trunk': found['trunk'],
-        'width': found['dimension'],
-        'verdict': found['verdict'],
-        'R²': r_squared(predictions, scored.windows.targets),
-        'with an estimate': f'{scored.published.mean():.1%}',
-        'search (s)': found['seconds'],
-        'a frame (ms)': 1e3 * (time.perf_counter() - started_s) / len(frames),
+        **{key: listed(key) for key in ('trunk', 'width', 'verdict')},
+        'with an estimate': f'{min(run["estimates"] for run in runs):.1%}',
+        'search (s)': round(max(run['seconds'] for run in runs)),
+        'memory (MB)': max(run['megabytes'] for run in runs),
     }
 
 
 if __name__ == '__main__':
-    table([row(name) for name in sys.argv[1:] or SETS], None if sys.argv[1:] else 'footage')
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('sets', nargs='*', default=list(SETS))
+    parser.add_argument('--seeds', nargs='*', type=int, default=[0, 1, 2])
+    parser.add_argument('--rivals', nargs='*', choices=RIVALS, default=list(RIVALS))
+    options = parser.parse_args()
+    for name in options.sets:
+        jobs = [(f'srl {seed}', search, seed) for seed in options.seeds]
+        for label, run, argument in jobs + [(each, rival, each) for each in options.rivals]:
+            if not kept(name, label):
+                print(name, label, figures := run(name, argument), flush=True)
+                (FOLDER / f'{name}; {label}.json').write_text(json.dumps(figures))
+    errors, searches = zip(*(rows(name) for name in SETS if kept(name, 'srl *')), strict=True)
+    table(errors, 'footage')
+    table(searches, 'footage searches')
