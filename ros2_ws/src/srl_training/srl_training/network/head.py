@@ -199,6 +199,11 @@ class Head(keras.layers.Layer):
 class PointHead(Head):
     """Over points' places and then their probabilities. An unlikely point gets a wide spread."""
 
+    def adapt(self, window_features: np.ndarray, windows: Windows, scales: np.ndarray) -> None:
+        """The fusion stays unscaled, or it would clip a point that lies far from all labels."""
+        self.scale_to(windows, scales)
+        self.solve(window_features, windows)
+
     def call(self, windows: Any) -> Any:
         outputs, size = super().call(windows), self.decoder.units
         probabilities = windows[:, -1, size : size + size // 2]

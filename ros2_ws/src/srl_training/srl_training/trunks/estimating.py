@@ -131,7 +131,7 @@ class EstimatingFitter(NarrowingFitter):
         trained = self.validation_error(network), head.get_weights()
         head.solve(features, train)
         linear = self.validation_error(network), head.get_weights()
-        head.solve(features, replace(train, targets=own), ridge=1e-7)
+        head.solve(features, replace(train, targets=own), ridge=1e-9)
         # A point's estimate must hold wherever it is, also where no label has been.
         if not self.problem.is_points:
             plain = self.validation_error(network), head.get_weights()

@@ -8,7 +8,7 @@ import numpy as np
 
 from srl_training.framework import tf
 
-LIGHT_SPREAD = 0.1
+LIGHT_SPREAD, STAINED_SHARE = 0.1, 0.25
 COMPRESSED_SHARE, JPEG_QUALITIES = 0.2, (30, 90)
 
 
@@ -32,6 +32,19 @@ def paste_patch(pictures: np.ndarray, other: np.ndarray, rng: np.random.Generato
     (top, left), (row, column) = rng.integers(sides - (height, width) + 1, size=(2, 2))
     patch = other[row : row + height, column : column + width]
     pictures[..., top : top + height, left : left + width, :] = patch
+
+
+def sometimes_stained(window: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """With a soft blot of any colour, such as a shadow or a stray thing that no label has shown."""
+    if rng.random() > STAINED_SHARE:
+        return window
+    rows, columns = (
+        np.exp(-(((np.arange(side) - rng.uniform(0, side)) / rng.uniform(3, 20)) ** 2))
+        for side in window.shape[1:3]
+    )
+    cover = np.minimum(rng.uniform(0.3, 2) * np.outer(rows, columns), 1)[..., None]
+    color = (rng.uniform(0, 255) + rng.normal(0, 20, 3)).clip(0, 255)
+    return (window + cover * (color - window)).astype(np.uint8)
 
 
 def sometimes_compressed(window: np.ndarray, rng: np.random.Generator) -> np.ndarray:

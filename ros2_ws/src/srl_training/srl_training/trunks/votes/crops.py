@@ -69,6 +69,7 @@ class Crops:
                         centre = _moving_place(window, rng)
                     other = self._points[rng.integers(total)]
                     crop, moved = cut_crop(window, points, other, centre, rng)
+                    crop = augmentation.sometimes_stained(crop, rng)
                     crops.append(augmentation.sometimes_compressed(crop, rng))
                     targets.append(moved)
         return np.array(crops), np.array(targets, np.float32)
