@@ -10,7 +10,7 @@ from itertools import islice
 import cv2
 import numpy as np
 from common import table
-from footage import FOOTAGE
+from picture_sets import FOOTAGE
 from PIL import Image
 
 import srl
