@@ -83,3 +83,12 @@ def test_one_repeated_or_stray_stamp_costs_that_frame_and_no_more(error_s):
     stamps_s[30] = stamps_s[29] if error_s == -1 / 30 else stamps_s[30] + error_s
     formed = [window is not None for window in windows_of(stamps_s)]
     assert formed[18:] == [index != 30 for index in range(18, 60)]
+
+
+@given(st.lists(st.floats(-0.002, 0.002), min_size=10, max_size=10))
+def test_windows_form_on_jittering_stamps_when_the_gap_is_one_frame(jitters_s):
+    history = FeatureHistory(Window(gap_s=1 / 30))
+    found = [history.push(np.array([n]), n / 30 + jitter_s) for n, jitter_s in enumerate(jitters_s)]
+    assert [window.ravel().tolist() for window in found[2:]] == [
+        [n, n + 1, n + 2] for n in range(8)
+    ]

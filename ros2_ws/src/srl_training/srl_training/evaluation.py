@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from srl_common.errors import SrlError
-from srl_common.task import Camera
+from srl_common.task import FUTURE, Camera
 from srl_data.dataset.dataset import Dataset
 from srl_data.dataset.windows import Windows, find_windows
 from srl_encoder.encoder import Encoder, Status
@@ -89,7 +89,8 @@ def estimate_windows(
     encoder: Encoder, dataset: Dataset, windows: Windows
 ) -> tuple[Estimate, np.ndarray]:
     """The estimates, and whether the live encoder would give each."""
-    outputs, familiar = [], []
+    outputs: list[dict[str, np.ndarray]] = []
+    familiar = []
     with tqdm(desc='Evaluating', total=len(windows), disable=None, delay=1, leave=False) as bar:
         for run in windows.in_runs() if encoder.card.sees_window else [windows]:
             indices, run = run.compact()
@@ -133,6 +134,12 @@ def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
 
 def _check_suits(encoder: Encoder, dataset: Dataset) -> None:
     ours, theirs = encoder.card.task, dataset.task
+    if FUTURE in (ours.target.role, theirs.target.role):
+        which = encoder.model.path if ours.target.role == FUTURE else dataset.path
+        raise SrlError(
+            f"{which} was made without labels, so there is no error to measure: see a model's "
+            'report.html, or watch it with srl predict'
+        )
     keys = ['names', 'unit', 'units', 'sensors']
     if max(len(ours.window.cameras), len(theirs.window.cameras)) > 1:
         keys.append('cameras')

@@ -82,8 +82,8 @@ class _PretrainedFitter(EstimatingFitter):
             cells -= centre
             cells *= gain
             known, held_out = self._fit_reader(reader, cells, frames, 1, rng)
-            readings = reader.readings(self._cells(reader, camera, validation.end))
-            share = best_share(*map(np.array, readings), self.code.encode(validation.targets))
+            voted, linear = np.array(reader.readings(self._cells(reader, camera, validation.end)))
+            share = best_share(voted, linear, self.code.encode(validation.targets))
             reader.share.assign(share)
             parts = np.array_split(cells, math.ceil(len(cells) / VALIDATION_FRAMES))
             voted, linear = np.concatenate([reader.readings(part) for part in parts], axis=1)

@@ -20,7 +20,9 @@ def warped(window: np.ndarray, matrix: np.ndarray, size_px: tuple[int, int]) -> 
 def shifted(window: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """As by a camera that was nudged."""
     height, width = window.shape[1:3]
-    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), 0, rng.normal(1, 0.02))
+    matrix = np.array(
+        cv2.getRotationMatrix2D((width / 2, height / 2), 0, rng.normal(1, 0.02)), float
+    )
     matrix[:, 2] += rng.normal(0, min(height, width) / 64, 2)
     return warped(window, matrix, (width, height))
 
