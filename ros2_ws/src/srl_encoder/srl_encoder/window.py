@@ -44,8 +44,10 @@ def locate(stamps_s: Sequence[float], end: int, window: Window) -> list[Blend] |
             blends.append((after, after, 0.0))
             continue
         before = max(after - 1, 0)
-        hole_s = stamps_s[after] - stamps_s[before]
-        if 0 < hole_s <= MAX_HOLE * window.gap_s + ON_INSTANT_S:
+        hole_s = stamps_s[min(before + 1, end)] - stamps_s[before]
+        if hole_s <= MAX_HOLE * window.gap_s + ON_INSTANT_S:
+            if after == 0:
+                return None
             blends.append((before, after, (instant_s - stamps_s[before]) / hole_s))
             continue
         miss_s, nearest = min((abs(stamps_s[at] - instant_s), at) for at in (before, after))
