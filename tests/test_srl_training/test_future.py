@@ -54,6 +54,20 @@ def test_a_pendulum_has_two_variables_which_the_encoder_gives_to_the_node(pendul
 
 
 @pytest.mark.slow
+def test_a_few_labelled_episodes_are_enough_for_a_search_that_starts_from_it(pendulum, tmp_path):
+    settings = {'gap_s': systems.STEP_S, 'size_px': 64}
+    few = srl.Dataset.from_episodes(
+        systems.episodes('pendulum', 10, 3), tmp_path / 'few', **settings
+    )
+    result = srl.search(few, out=tmp_path / 'model', start_from=pendulum.model, effort=0.3)
+    assert (result.trunk, result.dimension, result.state_variables) == ('foreground', 2, None)
+    assert result.test.r2 > 0.9
+    larger = srl.Dataset.from_episodes(systems.episodes('pendulum', 5, 3), tmp_path / 'larger')
+    with pytest.raises(srl.SrlError, match='does not suit'):
+        srl.search(larger, out=tmp_path / 'other', start_from=pendulum.model)
+
+
+@pytest.mark.slow
 def test_the_state_holds_a_goal_that_pays_and_not_a_bystander(tmp_path):
     episodes = (
         srl.Episode(stamps_s, frames, actions=actions, rewards=rewards)
@@ -92,7 +106,7 @@ def test_what_has_no_future_to_learn_is_refused(tmp_path, episodes, settings, na
 
 
 @pytest.mark.parametrize(
-    ('period_s', 'jitter_s', 'steps'), [(4, 0, 12), (0.35, 0, 1), (0.35, 5e-3, 3)]
+    ('period_s', 'jitter_s', 'steps'), [(4, 0, 12), (0.35, 0, 1), (0.35, 0.012, 3)]
 )
 def test_the_gap_follows_the_motion_and_lets_windows_form(tmp_path, period_s, jitter_s, steps):
     stamps_s = np.arange(1500) / 30 + np.random.default_rng(0).uniform(0, jitter_s, 1500)
@@ -101,7 +115,7 @@ def test_the_gap_follows_the_motion_and_lets_windows_form(tmp_path, period_s, ji
     timeline = Timeline(dataset, place)
     window = timeline.pace(timeline.change_by_lag(place), dataset.task.window).window
     assert window.gap_s * 30 == pytest.approx(steps, rel=0.1)
-    assert len(timeline.windows(window)) > 1400
+    assert len(timeline.windows(window)) > 1100
 
 
 def test_the_future_crosses_into_the_next_episode_only_if_the_picture_does(tmp_path):

@@ -9,6 +9,7 @@ from srl_common.errors import SrlError
 from srl_common.parallel import running_on
 from srl_common.task import FUTURE
 from srl_data.dataset.dataset import Dataset
+from srl_encoder.model import ModelFolder
 from srl_training.search.results import SearchResult
 from srl_training.settings import SearchSettings
 
@@ -44,6 +45,7 @@ def search(
 
     # Imported last: a mistake above shouldn't have to wait for TensorFlow.
     from srl_training.future.run import search_future
+    from srl_training.future.transfer import Transferred
     from srl_training.report.future_report import write_future_report
     from srl_training.report.model_report import write_model_report
     from srl_training.search.run import search as run_search
@@ -56,6 +58,10 @@ def search(
         result = search_future(dataset, folder, checked, overwrite)
         write_future_report(dataset, result)
         return result
+    start = None if checked.start_from is None else ModelFolder(checked.start_from)
+    if start and start.card.task.target.role == FUTURE:
+        own_trunk = Transferred.of(start, checked, folder)
+        checked = checked.replace(start_from=None)
     with running_on(scheduler, folder):
         result = run_search(dataset, folder, checked, overwrite, own_trunk)
     write_model_report(dataset, result)

@@ -22,6 +22,8 @@ MAX_UNSTEADY_SHARE = 0.35
 # Less change is noise: in whole pixels of foreground, and as a share of the layouts' variance.
 MIN_CHANGE_PX, MIN_CHANGE_SHARE = 1.0, 0.01
 MAIN_COMPONENTS = 8
+# Of the largest feature's variance.
+FAINT_SHARE = 1e-3
 # A direction with under this share of the largest one's variance is not scaled up.
 RIDGE = 0.015
 # A feature weighs its correlation over one stride to this power. So places lead, and what is
@@ -65,6 +67,13 @@ class Footage:
         scaling = _sensor_scaling(dataset.sensors, timeline, pace.stride_s)
         features.append(scaling(dataset.sensors))
         return cls(dataset, trunks, scaling, np.hstack(features), timeline, pace)
+
+    @property
+    def strong_counts(self) -> list[int]:
+        """For each camera, how many of its first features are not faint."""
+        variances = self.features[:, : len(self.trunks) * FEATURES].var(axis=0)
+        strong = variances.reshape(-1, FEATURES) > FAINT_SHARE * variances.max()
+        return np.maximum(strong.sum(axis=1), 1).tolist()
 
 
 def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

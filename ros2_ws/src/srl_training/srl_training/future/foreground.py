@@ -23,10 +23,11 @@ NOISE_FACTOR = 3.0
 class Foreground(keras.layers.Layer):
     """Nothing in it is trained by gradients: `adapt` sets it, and then `projection` is assigned."""
 
-    features, keypoint_columns = FEATURES, ()
+    keypoint_columns = ()
 
-    def __init__(self, camera: Camera) -> None:
+    def __init__(self, camera: Camera, features: int = FEATURES) -> None:
         super().__init__()
+        self.features = features
         self._pool = max(min(camera.shape[:2]) // SIDE_PX, 1)
         height, width = (side // self._pool for side in camera.shape[:2])
         self.background = constant(self, 'background', (height, width, 3), 0)
@@ -65,7 +66,7 @@ class Foreground(keras.layers.Layer):
         return tf.reshape(waves, (-1, CHANNELS * WAVES**2))
 
     def call(self, frames: Any) -> Any:
-        return self.layout(frames) @ self.projection
+        return self.layout(frames) @ self.projection[:, : self.features]
 
     def _pooled(self, frames: Any) -> Any:
         pictures = tf.cast(frames, tf.float32)

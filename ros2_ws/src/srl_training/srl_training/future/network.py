@@ -72,7 +72,7 @@ class FutureNetwork(Network):
 
     def __init__(self, problem: FutureProblem, width: int) -> None:
         architecture = Architecture(
-            trunk={'name': NAME},
+            trunk={'name': NAME, 'strong': problem.footage.strong_counts},
             window=problem.window,
             target_size=problem.target_size,
             width=width,

@@ -9,14 +9,12 @@ from srl_common.errors import SrlError
 from srl_common.task import FUTURE, Target, ahead
 from srl_data.dataset.windows import Windows
 from srl_encoder.model import SensorScaling
-from srl_training.future.footage import Footage, principal_axes
+from srl_training.future.footage import FAINT_SHARE, Footage, principal_axes
 from srl_training.objectives.labels import LabelSpread
 from srl_training.objectives.problem import Problem
 from srl_training.settings import SearchSettings
 
 MAX_COMPONENTS = 24
-# Of the largest component's variance.
-MIN_COMPONENT_SHARE = 1e-3
 # The reward's variance, beside that of the whole picture.
 REWARD_WEIGHT = 0.3
 # A rare reward is not scaled up beyond this many standard deviations.
@@ -114,7 +112,7 @@ def _components(values: np.ndarray) -> np.ndarray:
     if len(known) < 2:
         raise SrlError("hardly a frame has all the sensors' readings: check the sensors' streams")
     axes, variances = principal_axes(known)
-    count = min(np.count_nonzero(variances > MIN_COMPONENT_SHARE * variances[0]), MAX_COMPONENTS)
+    count = min(np.count_nonzero(variances > FAINT_SHARE * variances[0]), MAX_COMPONENTS)
     return (values - known.mean(axis=0)) @ axes[:, :count] / variances[:count].sum() ** 0.5
 
 

@@ -114,7 +114,7 @@ class Timeline:
             wider = window.replace(
                 gap_s=min(max(steps, 1 // MAX_HOLE + 1) * self.step_s, MAX_GAP_S)
             )
-            if wider != window and len(self.windows(window)) < len(self.windows(wider)) / 2:
+            if wider != window and len(self.windows(window)) < 0.8 * len(self.windows(wider)):
                 window = wider
         horizons = min(int((self._run_s - window.span_s + ON_INSTANT_S) / stride_s), HORIZONS)
         if horizons < MIN_HORIZONS:
