@@ -194,5 +194,10 @@ def test_actions_that_give_the_future_away_and_widths_that_do_not_stand_out_are_
     ],
 )
 def test_a_count_of_variables_must_agree_with_the_width(width, own, widest, count, outcome):
-    found, doubt = count_variables(width, 16, own, widest)
+    found, doubt = count_variables(width, 16, own, own, widest)
     assert (found, doubt and doubt.outcome) == (count, outcome)
+
+
+def test_a_state_that_fills_its_numbers_is_not_taken_for_a_curved_one():
+    found, doubt = count_variables(8, 16, own=7.0, filled=7.8, widest=7.0)
+    assert (found, doubt.outcome) == (8, 'unproven')

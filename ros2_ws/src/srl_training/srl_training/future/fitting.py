@@ -38,14 +38,14 @@ class FutureTrainer:
             misses = TARGET_SCALE * head.decode(given) - targets
             distance = tf.reduce_mean(tf.sqrt(tf.reduce_sum(misses**2, axis=1) + 1e-3))
             excess = tf.nn.relu(tf.reduce_mean(state**2, axis=0) - MAX_STATE_VARIANCE)
-            astray = tf.reduce_mean(mask * (state - chart) ** 2)
-            return distance + SIZE_PENALTY * tf.reduce_sum(excess) + pull * astray
+            astray = tf.reduce_mean(pull * (state - chart) ** 2)
+            return distance + SIZE_PENALTY * tf.reduce_sum(excess) + astray
 
-        def run(columns: Any, mask: Any, schedule: Any) -> None:
+        def run(columns: Any, mask: Any, charted: Any, schedule: Any) -> None:
             def step(index: Any) -> Any:
                 rate, pull, count = tf.unstack(schedule[index])
                 with tf.GradientTape() as tape:
-                    value = loss(mask, pull, *(column[index] for column in columns))
+                    value = loss(mask, pull * charted, *(column[index] for column in columns))
                 gradients = tape.gradient(value, [each.variables for each in optimizers])
                 for optimizer, own in zip(optimizers, gradients, strict=True):
                     optimizer.step(own, rate, count)
@@ -56,23 +56,25 @@ class FutureTrainer:
         self._run = tf.function(run, jit_compile=True, autograph=False)
 
     def fit(self, width: int, chart: np.ndarray | None = None, attempt: int = 0) -> FutureNetwork:
-        """`chart` has a state to start from for each training window. Later attempts are longer."""
+        """`chart` has the first numbers of each training window's state, to start from.
+
+        Later attempts are longer.
+        """
         settings, count = self._problem.settings, len(self._problem.train)
         rng = np.random.default_rng([settings.seed, width, attempt])
         self._start(rng)
         chunks = max(round(STEPS * settings.effort * 2**attempt / CHUNK_STEPS), 2)
         counts = np.arange(chunks * CHUNK_STEPS) + 1
-        pulls = np.maximum(1 - 2 * counts / len(counts), 0) * PULL * (chart is not None)
+        pulls = np.maximum(1 - 2 * counts / len(counts), 0) * PULL
         schedule = np.stack([one_cycle(RATE, len(counts)), pulls, counts], 1, dtype=np.float32)
-        places = np.zeros((count, WIDEST), np.float32)
-        if chart is not None:
-            places[:, : chart.shape[1]] = chart
-        mask = (np.arange(WIDEST) < width).astype(np.float32)
+        chart = np.zeros((count, 0)) if chart is None else chart[:, :width]
+        places = np.pad(chart, [(0, 0), (0, WIDEST - chart.shape[1])]).astype(np.float32)
+        mask, charted = (np.arange(WIDEST) < [[width], [chart.shape[1]]]).astype(np.float32)
         for part in tqdm(np.split(schedule, chunks), f'Width {width}', disable=None, leave=False):
             rows = rng.integers(count, size=(CHUNK_STEPS, BATCH))
             columns = [column[rows] for column in (*self._columns, places)]
             columns.append(STATE_NOISE * rng.standard_normal(columns[-1].shape, np.float32))
-            self._run(columns, mask, part)
+            self._run(columns, mask, charted, part)
             for optimizer in self._optimizers:
                 optimizer.turn()
         if not width:

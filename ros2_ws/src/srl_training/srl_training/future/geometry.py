@@ -26,6 +26,13 @@ def chart(points: np.ndarray, width: int) -> np.ndarray:
     return places[tree.query(points)[1]]
 
 
+def filled_dimensions(points: np.ndarray, episode: np.ndarray) -> float:
+    """The intrinsic dimension, scaled so that the same coordinates, shuffled, would fill all."""
+    shuffled = np.random.default_rng(0).permuted(points, axis=0)
+    share = intrinsic_dimension(points, episode) / intrinsic_dimension(shuffled, episode)
+    return points.shape[1] * share
+
+
 def intrinsic_dimension(points: np.ndarray, episode: np.ndarray) -> float:
     """Levina and Bickel's estimate, from how fast neighbours grow in number with distance.
 

@@ -20,6 +20,7 @@ from srl_training.search.results import Probe
 
 CLOUD_ACTIONS, CLOUD_COMPONENTS = 6, 20
 CLOUD_WINDOWS_PER_STRIDE = 4
+SPARE_COORDINATES = 2
 
 
 class Fit(NamedTuple):
@@ -50,7 +51,7 @@ class FutureProber:
             narrowest = min(probe.width for probe in self.probes if probe.passed)
             if width + MAX_EXCESS_COUNT > self.variables(narrowest):
                 states = self.fits[narrowest].network.states(self.problem.features(train))
-                fits.append(self._judged(self._trainer.fit(width, chart(states, width), attempt=1)))
+                fits.append(self._judged(self._trainer.fit(width, chart(states, self._charted), 1)))
         fit = min(fits, key=lambda fit: (not fit.judgement.passed, fit.scores.errors.mean()))
         self.fits[width], figure = fit, fit.judgement.figure
         probe = Probe(
@@ -85,8 +86,13 @@ class FutureProber:
         )
 
     @cached_property
+    def _charted(self) -> int:
+        """How many coordinates of a chart are used. Further ones are only noise."""
+        return round(np.fmin(self.variables(WIDEST) + SPARE_COORDINATES, WIDEST))
+
+    @cached_property
     def _chart(self) -> np.ndarray:
-        return chart(self._cloud(WIDEST, self.problem.train), WIDEST)
+        return chart(self._cloud(WIDEST, self.problem.train), self._charted)
 
     def _cloud(self, width: int, *parts: Windows) -> np.ndarray:
         """Each state's futures under the same few actions, so that only the state tells them apart.

@@ -15,11 +15,12 @@ from srl_training.evaluation import estimate_windows
 from srl_training.export.model import Export
 from srl_training.future.fitting import WIDEST
 from srl_training.future.footage import Footage
+from srl_training.future.geometry import filled_dimensions
 from srl_training.future.network import TARGET_SCALE
 from srl_training.future.probing import FutureProber
 from srl_training.future.problem import FutureProblem, has_varying_rewards
 from srl_training.future.responses import responding_picture
-from srl_training.objectives.metrics import r_squared, summarize
+from srl_training.objectives.metrics import summarize
 from srl_training.search.bisection import smallest_passing
 from srl_training.search.criterion import (
     Conclusion,
@@ -150,17 +151,18 @@ def _finish(
     conclusion = conclude(prober.rule, test, validation)
     if conclusion.outcome not in ('good', 'weak', 'unproven'):
         return _result(prober, width, conclusion, test=test)
+    trained = network.states(problem.features(problem.train))
     variables, unclear = count_variables(
         width,
         min(WIDEST, problem.target_size),
         prober.variables(width),
+        filled_dimensions(trained, problem.train.episode),
         None if problem.settings.tolerance else prober.variables(WIDEST),
     )
     doubts = [each for each in (conclusion, doubt, unclear) if each]
     if width - 1 in prober.fits and not problem.settings.tolerance:
         doubts.append(weigh_step(prober.fits[width - 1].scores, validation))
     conclusion = min(doubts, key=lambda each: ('weak', 'unproven', 'good').index(each.outcome))
-    trained = network.states(problem.features(problem.train))
     _save_probes(prober, width, folder)
     export.write(
         folder,
@@ -180,12 +182,11 @@ def _result(
     result = result_of(prober.problem, prober.probes, probe, Findings(conclusion, **findings))
     if conclusion.outcome != 'nothing learned':
         return result
-    seen = f'R² is {r2_text(probe.training_r2)} in training and {r2_text(probe.r2)} in validation'
-    if test := findings.get('test'):
-        seen += f', but {r2_text(r_squared(test.predictions, test.targets))} on the test part'
+    part, r2 = ('test', result.test.r2) if result.test else ('validation', probe.r2)
+    seen = f'R² is {r2_text(probe.training_r2)} in training and {r2_text(r2)} on the {part} part'
     cause = (
-        f'{seen}, so the frames do not tell what follows them: record more of a motion that is '
-        'smooth from frame to frame, with a still camera'
+        f'{seen}, so no future was learned that holds for new frames: record for longer, a '
+        'motion that is smooth from frame to frame'
     )
     return result.replace(reason=conclusion.reason or cause)
 

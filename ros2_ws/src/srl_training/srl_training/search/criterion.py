@@ -48,6 +48,8 @@ MAX_R2_OF_ACTIONS = 0.5
 # An estimate of the count of variables is clear this near a whole number, and contradicts a width
 # that it exceeds by this much.
 CLEAR_COUNT, MAX_EXCESS_COUNT = 0.4, 0.75
+# A state that takes up all but this much of its dimensions has no number to spare.
+FILLED_COUNT = 0.3
 
 
 @dataclass(frozen=True)
@@ -184,22 +186,27 @@ def weigh_step(narrower: Scores, found: Scores) -> Conclusion:
 
 
 def count_variables(
-    width: int, most: int, own: float, widest: float | None
+    width: int, most: int, own: float, filled: float, widest: float | None
 ) -> tuple[int, Conclusion | None]:
     """A state's variables, and any doubt. No search could have found a width over `most`.
 
     `own` and `widest` are the intrinsic dimensions of what this and the widest state predict.
+    `filled` is how many of its own dimensions the state takes up.
     """
     if math.isnan(own):
         return width, Conclusion('unproven', 'too few episodes to count variables: record more')
     count = max(round(min(own, width)), 1)
+    # Among many variables, the faint ones hardly show in the predictions.
+    if is_undercounted := count < width < filled + FILLED_COUNT:
+        count = width
     if width >= most:
         return count, Conclusion('weak', f'the search can tell no more than {most} numbers apart')
     if widest is not None and widest > width + MAX_EXCESS_COUNT:
         reason = f'a wider state finds about {widest:.1f} variables, so a faint one may be missing'
         return count, Conclusion('weak', reason)
     # An angle takes two numbers, and nothing usual takes more.
-    if width > 2 * count or (own < width - CLEAR_COUNT and abs(own - count) > CLEAR_COUNT):
+    is_between = count < width and abs(own - count) > CLEAR_COUNT
+    if width > 2 * count or is_between or is_undercounted:
         reason = f'{width} numbers hold about {own:.1f} variables, which is unclear: record more'
         return count, Conclusion('unproven', reason)
     return count, None

@@ -98,7 +98,7 @@ class SearchResult(Stored):
         notes = list(self.remarks)
         if self.unit == 'sd':
             notes.append('Each number is standardised, so errors are in standard deviations (sd).')
-        if self.state_variables and self.state_variables != self.dimension:
+        if self.verdict == 'good' and self.state_variables not in (None, self.dimension):
             notes.append(
                 'The state has more numbers than variables: it cannot lie flat, as with an angle '
                 'that goes all the way round.'
