@@ -38,8 +38,7 @@ from srl_training.search.results import (
     probe_path,
     r2_text,
 )
-from srl_training.search.run import _Findings as Findings
-from srl_training.search.run import _result as result_of
+from srl_training.search.run import Findings, result_of
 from srl_training.settings import SearchSettings
 
 FOR_LABELS = {

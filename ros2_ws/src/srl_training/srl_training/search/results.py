@@ -9,15 +9,17 @@ from pydantic import Field
 from srl_common.config import Config, Stored
 from srl_common.errors import SrlError
 from srl_encoder.model import CARD, HEAD, TRAINED_FRAMES, TRUNK, WEIGHTS
+from srl_training.lineage import TESTED
 from srl_training.search.bisection import rises
 from srl_training.search.criterion import Failure, Verdict
 from srl_training.settings import MAX_WIDTH, SearchSettings
 
 RESULT, PROBES = 'search.json', 'probes'
-OWNED = (
+_FILES = (
     *(CARD, TRUNK, HEAD, WEIGHTS, TRAINED_FRAMES, RESULT, 'report.html', 'report.json'),
     *(f'{PROBES}/{width}.npz' for width in range(1, MAX_WIDTH + 1)),
 )
+OWNED = (*_FILES, *(f'{TESTED}/{name}' for name in _FILES))
 MAX_LISTED_NUMBERS = 12
 
 

@@ -54,14 +54,13 @@ def search(
     if problem.start and problem.start.path.resolve() == out.resolve():
         raise SrlError(f'{out} is the model to start from: write the new one elsewhere')
     trunks = candidate_trunks(problem, trunk)
-    owned = [*OWNED, *(f'{TESTED}/{name}' for name in OWNED)]
-    with job_folder(out, _recipe(problem, trunks), overwrite, owned) as folder:
+    with job_folder(out, _recipe(problem, trunks), overwrite, OWNED) as folder:
         started_s -= _seconds_spent(folder)
         job = Job(dataset.path, settings, trunks, folder)
         probes = _run_probes(job, problem)
         probe, failure = _deciding_probe(probes, problem)
-        findings = _Findings(failure) if failure else _finish(job, problem, probe)
-        result = _result(problem, probes, probe, findings)
+        findings = Findings(failure) if failure else _finish(job, problem, probe)
+        result = result_of(problem, probes, probe, findings)
         result = result.replace(model=out, seconds=time.perf_counter() - started_s)
         result.write(folder / RESULT)
         if result.dimension is None:
@@ -102,14 +101,14 @@ def _deciding_probe(probes: list[Probe], problem: Problem) -> tuple[Probe, Concl
     return min((probe for probe in probes if probe.passed), key=lambda probe: probe.width), None
 
 
-class _Findings(NamedTuple):
+class Findings(NamedTuple):
     conclusion: Conclusion
     test: Scores | None = None
     dimension: int | None = None
     is_refitted: bool = False
 
 
-def _finish(job: Job, problem: Problem, probe: Probe) -> _Findings:
+def _finish(job: Job, problem: Problem, probe: Probe) -> Findings:
     """Export the probe's network, and score what was exported on the test part."""
     path, settings = probe_path(job.folder, probe.width), problem.settings
     with np.load(path, allow_pickle=False) as saved:
@@ -119,14 +118,14 @@ def _finish(job: Job, problem: Problem, probe: Probe) -> _Findings:
     test = _tested(export, problem, validation)
     conclusion = conclude(Rule(settings.tolerance, settings.statistic), test, validation)
     if conclusion.outcome not in ('good', 'weak', 'unproven'):
-        return _Findings(conclusion, test)
+        return Findings(conclusion, test)
     figures = {'verdict': conclusion.outcome, 'errors': summarize(test.errors)}
     if is_refitted := _refit(job, problem, network, test):
         (job.folder / TESTED).mkdir(exist_ok=True)
         export.write(job.folder / TESTED, **figures)
         export = Export(network, problem, usual_spread, is_refitted=True)
     export.write(job.folder, **figures)
-    return _Findings(conclusion, test, network.architecture.width, is_refitted)
+    return Findings(conclusion, test, network.architecture.width, is_refitted)
 
 
 def _tested(export: Export, problem: Problem, validation: Scores) -> Scores:
@@ -151,8 +150,8 @@ def _refit(job: Job, problem: Problem, network: Network, test: Scores) -> bool:
     return bool(refitted.errors.mean() < test.errors.mean())
 
 
-def _result(
-    problem: Problem, probes: list[Probe], probe: Probe, findings: _Findings
+def result_of(
+    problem: Problem, probes: list[Probe], probe: Probe, findings: Findings
 ) -> SearchResult:
     conclusion, test, dimension, is_refitted = findings
     target, figures = problem.task.target, _test_figures(test, problem) if test else None
