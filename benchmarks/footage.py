@@ -21,6 +21,9 @@ IN_PIXELS = [*drawn.KINDS, 'mouse']
 
 
 def score(name, predictions, targets):
+    """Reacher's numbers are standardised, or its goal would hardly count."""
+    if name == 'reacher':
+        return r_squared(predictions / targets.std(axis=0), targets / targets.std(axis=0))
     if name not in [*IN_PIXELS, 'shuttlecock']:
         return r_squared(predictions, targets)
     misses_px = np.linalg.norm((predictions - targets).reshape(-1, 2), axis=1)

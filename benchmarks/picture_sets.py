@@ -101,7 +101,8 @@ def reacher():
                     frames.append(env.render())
                 yield np.arange(len(rows)) * 0.02, frames, np.array(rows)[:, :6]
 
-    return stored('reacher', episodes(200, SEED), episodes(40, 2 * SEED), gap_s=0.02)
+    settings = {'gap_s': 0.02, 'units': ['', '', '', '', 'm', 'm']}
+    return stored('reacher', episodes(200, SEED), episodes(40, 2 * SEED), **settings)
 
 
 SETS = {kind: partial(drawn_task, kind) for kind in drawn.KINDS} | {

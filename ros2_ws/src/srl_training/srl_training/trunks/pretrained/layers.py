@@ -19,7 +19,7 @@ class Voters(keras.layers.Layer):
     def __init__(self, shape: tuple[int, int, int], numbers: int) -> None:
         super().__init__()
         places = cell_centres(*shape[:2])
-        places = (places - places.mean(axis=(0, 1))) / max(places.max(axis=(0, 1)).min() / 2, 1)
+        places = (places - places.mean(axis=(0, 1))) / (np.ptp(places, axis=(0, 1)).min() / 2)
         self.narrowing = Convolution(shape[2], VOTER_CHANNELS, side=1)
         self.first, self.second = Residual(VOTER_CHANNELS), Residual(VOTER_CHANNELS)
         self.votes = NumberVotes(VOTER_CHANNELS, numbers, places)

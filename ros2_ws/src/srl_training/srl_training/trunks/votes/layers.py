@@ -8,7 +8,7 @@ import numpy as np
 from srl_common.task import Camera
 from srl_training.framework import keras, tf
 
-STRIDE = 8
+STRIDE, COARSE_STRIDE = 8, 16
 # Of the places that the votes come from, this many are passed on.
 MAX_PLACES = 4
 # Votes this near the best one, in working pixels, are for the same point.
@@ -16,7 +16,7 @@ AGREEMENT_PX = 4.0
 
 
 class Convolution(keras.layers.Layer):
-    """Cell i is centred on input cell i × `stride` whatever the size, so crops train for frames."""
+    """With no `gain`, it starts at zero and is a readout, which Descent trains by Adam."""
 
     def __init__(
         self, inputs: int, outputs: int, side: int = 3, stride: int = 1, gain: float = 1
@@ -29,9 +29,7 @@ class Convolution(keras.layers.Layer):
         self._stride, self.built = stride, True
 
     def call(self, maps: Any) -> Any:
-        border = [self.kernel.shape[0] // 2] * 2
-        padding = 'SAME' if self._stride == 1 else [[0, 0], border, border, [0, 0]]
-        return tf.nn.bias_add(tf.nn.conv2d(maps, self.kernel, self._stride, padding), self.bias)
+        return tf.nn.bias_add(tf.nn.conv2d(maps, self.kernel, self._stride, 'SAME'), self.bias)
 
 
 class Residual(Convolution):
@@ -45,17 +43,25 @@ class Residual(Convolution):
 def motion_channels(windows: Any) -> Any:
     """The last frame, how far three frames lie from their median, and how the brightness changed.
 
-    The median is mostly background, so what moves stands out where it is in each frame.
+    The median is mostly background, so what moves stands out where it is in each frame. The
+    sides are padded to whole coarse cells, so that a crop's cells are laid out like a frame's.
     """
-    count = windows.shape[1]
+    count, height, width = windows.shape[1:4]
+    border = [(0, 0), (0, -height % COARSE_STRIDE), (0, -width % COARSE_STRIDE), (0, 0)]
     if count == 1:
-        return windows[:, 0] / 64 - 2
-    first, middle, last = (windows[:, index] for index in (0, (count - 1) // 2, count - 1))
+        return tf.pad(windows[:, 0] / 64 - 2, border)
+    # With each colour as a plane, this is several times as fast, in training and on the robot.
+    planes = tf.transpose(windows, (0, 1, 4, 2, 3))
+    first, middle, last = (planes[:, index] for index in (0, (count - 1) // 2, count - 1))
     median = tf.maximum(tf.minimum(first, middle), tf.minimum(tf.maximum(first, middle), last))
-    changes = [tf.abs(frame - median) for frame in (first, middle, last)]
-    changes += [(last - first) / 2, (last - middle) / 2]
-    grey = [tf.reduce_mean(change, axis=-1, keepdims=True) / 16 for change in changes]
-    return tf.concat([last / 64 - 2, *grey], axis=-1)
+    distances = [_summed(tf.abs(frame - median)) / 48 for frame in (first, middle, last)]
+    changes = [(_summed(last) - _summed(frame)) / 96 for frame in (first, middle)]
+    channels = tf.concat([last / 64 - 2, *distances, *changes], axis=1)
+    return tf.pad(tf.transpose(channels, (0, 2, 3, 1)), border)
+
+
+def _summed(planes: Any) -> Any:
+    return planes[:, :1] + planes[:, 1:2] + planes[:, 2:]
 
 
 class Backbone(keras.layers.Layer):
@@ -77,8 +83,7 @@ class Backbone(keras.layers.Layer):
             maps = tf.nn.relu(layer(maps))
         maps = self.near(maps) + placing
         context = self.finer(self.far(tf.nn.relu(self.coarser(maps))))
-        context = tf.image.resize(context, [2 * side for side in context.shape[1:3]], 'nearest')
-        return self.joined(maps + context[:, : maps.shape[1], : maps.shape[2]])
+        return self.joined(maps + tf.image.resize(context, maps.shape[1:3], 'nearest'))
 
 
 class NumberVotes(keras.layers.Layer):
@@ -158,7 +163,7 @@ class NumberReader(WindowReader):
         self, camera: Camera, frames: int, channels: int, shrink: int, numbers: int
     ) -> None:
         super().__init__(camera, frames, channels, shrink)
-        rows, columns = (math.ceil(side // shrink / STRIDE) for side in camera.shape[:2])
+        rows, columns = (2 * math.ceil(side // shrink / COARSE_STRIDE) for side in camera.shape[:2])
         self.votes = NumberVotes(4 * channels, numbers, self.places(cell_centres(rows, columns)))
         self.features = numbers + 2 * min(numbers, MAX_PLACES) + 1
         self.keypoint_columns = tuple(range(numbers, self.features - 1, 2))
@@ -220,5 +225,5 @@ class PointReader(WindowReader):
 
 
 def cell_centres(rows: int, columns: int) -> np.ndarray:
-    """Rows × columns × (x, y), in working pixels."""
-    return STRIDE * np.indices((rows, columns), np.float32)[::-1].transpose(1, 2, 0)
+    """Rows × columns × (x, y), in working pixels. Each halving is centred on the odd pixels."""
+    return STRIDE * (np.indices((rows, columns), np.float32)[::-1].transpose(1, 2, 0) + 1) - 1
