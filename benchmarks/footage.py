@@ -44,7 +44,9 @@ def published_measure(encoder, dataset):
 def search(name, seed):
     """A window that gets no estimate counts as the training mean."""
     (train, test), model = SETS[name](), FOLDER / f'{name}-model-{seed}'
-    seconds, megabytes = timed('search', train, '-o', model, '--seed', seed, '--overwrite')
+    seconds, megabytes = timed('search', train, '-o', model, '--seed', seed)
+    # A search that was resumed has counted its earlier probes.
+    seconds = max(seconds, json.loads((model / 'search.json').read_bytes())['seconds'])
     encoder, dataset = srl.Encoder.load(model), srl.Dataset(test)
     scored, mean = evaluate(encoder, dataset), np.nanmean(srl.Dataset(train).targets, axis=0)
     predictions = np.where(scored.published[:, None], scored.estimate.prediction, mean)

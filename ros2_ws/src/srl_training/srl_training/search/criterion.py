@@ -27,8 +27,8 @@ MAIN_DIRECTION_SHARE = 0.02
 # A number is at rest where it has under this share of its variance in training.
 AT_REST_SHARE = 0.1
 MIN_TEST_EPISODES = 5
-# Of a constant's median error.
-EASY_SHARE = 0.1
+# A width may miss points by this many times as much as the widest does.
+MAX_POINT_ERROR_RATIO = 1.05
 # The fewest independent episodes from which each statistic has a 95% upper bound.
 MIN_BOUND_EPISODES = {'mean': 20, 'p95': 59, 'max': math.inf}
 # Of the future, a width may miss this much more than the widest: a share of the future's variance,
@@ -99,13 +99,6 @@ def judge(rule: Rule, fit: Scores, widest: Scores | None, holds_target: bool = F
         passed = (figure.high if provable else figure.value) <= rule.tolerance
         settled = passed and not rule.tolerance < figure.high < math.inf
     return Judgement(learned, learned and passed, learned and settled, figure)
-
-
-def leaves_little(rule: Rule, fit: Scores, judgement: Judgement) -> bool:
-    """Whether a fit is so good that no other trunk need be tried."""
-    if rule.tolerance is not None:
-        return judgement.passed
-    return bool(np.median(fit.errors) < EASY_SHARE * np.median(fit.constant_errors))
 
 
 def conclude(rule: Rule, test: Scores, validation: Scores) -> Conclusion:
@@ -251,6 +244,8 @@ def _beats_constant(fit: Scores) -> bool:
 def _explains_as_much(fit: Scores, widest: Scores) -> bool:
     """The loss is a share of the target's variance, so the bar is the same for any fit."""
     labels, counted = fit.labels, fit.labels.variance > 0
+    if fit.seen is not None and fit.errors.mean() > MAX_POINT_ERROR_RATIO * widest.errors.mean():
+        return False
     # While a fit is still training, it may be judged on the first windows alone.
     ours, theirs = fit.misses * counted, widest.misses[: len(fit.misses)] * counted
     if (_losses(ours, theirs) > MAX_LOSS_OF_A_NUMBER * labels.variance).any():

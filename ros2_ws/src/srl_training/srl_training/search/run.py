@@ -146,7 +146,8 @@ def _refit(job: Job, problem: Problem, network: Network, test: Scores) -> bool:
     if not fitter.refit(network, problem.windows[problem.windows.present]):
         return False
     # It has now seen the test part, so it can be no better there only if training went wrong.
-    refitted = problem.scores(fitter.estimate(network, problem.test).prediction, problem.test)
+    estimate = network.estimate(network.window_features(problem.dataset, problem.test))
+    refitted = problem.scores(estimate.prediction, problem.test)
     return bool(refitted.errors.mean() < test.errors.mean())
 
 
