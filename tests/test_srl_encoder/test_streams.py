@@ -132,7 +132,7 @@ def test_a_model_made_from_arrays_is_told_where_its_sensor_is(ros, tmp_path):
     data = srl.Dataset.from_arrays(
         stamps_s, frames, (a + b)[:, None], tmp_path / 'data', sensors, **window
     )
-    model = srl.search(data, out=tmp_path / 'model', width=1, effort=0.1).model
+    model = srl.search(data, out=tmp_path / 'model', width=1, effort=0.1, trunk='keypoints').model
     untold = ros.start('encoder', model=model)
     assert untold.wait(60) == 1
     assert 'joints=TOPIC.FIELD' in ros.stop(untold)

@@ -52,7 +52,7 @@ def play(env, seed, policy):
 def test_a_pendulums_state_is_learned_from_its_pictures_and_handed_on(tmp_path):
     command = ('generate', 'gym:Pendulum-v1', '--episodes', 40, '--steps', 25, '--size', 64)
     assert cli.figures(*command, '-o', tmp_path / 'data')['frames'] == 40 * 26
-    result = srl.search(tmp_path / 'data', out=tmp_path / 'model', effort=0.5)
+    result = srl.search(tmp_path / 'data', out=tmp_path / 'model', effort=0.5, trunk='keypoints')
     assert (result.dimension, result.unit) == (3, 'sd')
     with LearnedState(gymnasium.make('Pendulum-v1', render_mode='rgb_array'), result.model) as env:
         env.reset(seed=5)
@@ -105,7 +105,9 @@ def test_an_environment_that_renders_nothing_says_so(tmp_path):
 def test_with_no_target_a_policys_actions_and_rewards_are_stored(tmp_path, monkeypatch):
     (tmp_path / 'leaning.py').write_text('def push(observation): return int(observation[2] > 0)')
     monkeypatch.syspath_prepend(tmp_path)
-    generate('CartPole-v1', tmp_path / 'data', 2, 8, 0, 'none', {}, policy='leaning:push')
+    monkeypatch.setenv('PYTHONPATH', str(tmp_path), prepend=':')
+    command = ('generate', 'gym:CartPole-v1', '--episodes', 2, '--steps', 8, '--target', 'none')
+    cli.figures(*command, '--policy', 'leaning:push', '-o', tmp_path / 'data')
     dataset = srl.Dataset(tmp_path / 'data')
     assert (dataset.targets.shape, dataset.task.gap_is_given) == ((18, 0), False)
     np.testing.assert_array_equal(dataset.actions[:9].sum(axis=1), [1] * 8 + [np.nan])

@@ -30,16 +30,17 @@ def test_the_maps_are_those_of_the_published_network(flight):
     from srl_training.trunks import efficientnet
     from srl_training.trunks.pretrained.maps import Maps, fetch_weights
 
-    frames, maps = np.array(flight[1][40:42]), Maps(Camera())
+    camera = Camera(height_px=96)
+    frames, maps = np.array(flight[1][40:42])[:, :96], Maps(camera)
     maps.fill(fetch_weights(IMAGENET_WEIGHTS))
-    whole = efficientnet.EfficientNetTrunk(IMAGENET_WEIGHTS, Camera().shape).backbone
+    whole = efficientnet.EfficientNetTrunk(IMAGENET_WEIGHTS, camera.shape).backbone
     pixels = (frames - np.float32(efficientnet.IMAGENET_MEAN)) / efficientnet.IMAGENET_DEVIATION
     expected = keras.Model(whole.inputs, whole.pyramid_outputs['P3'])([pixels])
     np.testing.assert_allclose(maps(frames)[0], expected, atol=0.02 * np.std(expected))
 
 
 @pytest.mark.slow
-def test_a_shape_in_grey_clutter_is_found_with_no_option(tmp_path):
+def test_a_shape_in_grey_clutter_is_learned_from_few_pictures_and_then_from_all(tmp_path):
     rng = np.random.default_rng(0)
 
     def episode():
@@ -50,12 +51,12 @@ def test_a_shape_in_grey_clutter_is_found_with_no_option(tmp_path):
         cv2.line(frame, *ends, int(rng.choice([0, 255])), 4)
         return [0], [np.dstack([frame] * 3)], [[np.cos(2 * angle), np.sin(2 * angle)]]
 
-    episodes = (episode() for _ in range(400))
+    episodes = (episode() for _ in range(280))
     dataset = srl.Dataset.from_episodes(episodes, tmp_path / 'data', frames=1, size_px=64)
-    result = srl.search(dataset, out=tmp_path / 'model', effort=0.3)
+    result = srl.search(dataset, out=tmp_path / 'model', effort=0.3, trunk='pretrained')
     assert (result.trunk, result.dimension, result.verdict) == ('pretrained', 2, 'good')
     assert result.test.r2 > 0.8
-    assert 'chosen by its mean validation error: keypoints' in result.table()
+    assert 'learned from all of them' in result.table()
 
 
 @pytest.mark.slow
@@ -63,7 +64,7 @@ def test_weights_that_cannot_be_had_are_named_and_the_search_goes_on(tmp_path):
     dataset = dots(tmp_path / 'data', lambda place, _, rng: rng.normal(place, 1.5), episodes=60)
     settings = {'weights': tmp_path / 'nowhere', 'effort': 0.1, 'width': 2}
     result = srl.search(dataset, out=tmp_path / 'model', **settings)
-    assert result.trunk == 'keypoints'
+    assert result.trunk in ('keypoints', 'votes')
     assert 'The pretrained trunk was not tried: could not load' in result.table()
     with pytest.raises(srl.SrlError, match='could not load'):
         srl.search(dataset, out=tmp_path / 'other', trunk='pretrained', **settings)

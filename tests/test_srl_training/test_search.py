@@ -100,7 +100,7 @@ def test_reachers_pictures_give_a_model(samples, tmp_path):
     data = samples.parent / 'troubles' / 'reacher-data'
     if not data.is_dir():
         pytest.skip('the Reacher dataset is not beside the samples')
-    assert srl.search(data, out=tmp_path, effort=0.3).verdict in ('good', 'weak')
+    assert srl.search(data, out=tmp_path, effort=0.3, trunk='keypoints').verdict in ('good', 'weak')
 
 
 def test_shuffled_targets_teach_nothing(tmp_path):
@@ -236,7 +236,9 @@ def test_the_ends_of_a_wide_picture_are_seen(tmp_path):
     dataset = srl.Dataset.from_episodes(
         map(episode, places), tmp_path / 'data', frames=1, size_px=36
     )
-    encoder = srl.Encoder.load(srl.search(dataset, width=1, effort=0.2, out=tmp_path / 'm').model)
+    encoder = srl.Encoder.load(
+        srl.search(dataset, width=1, effort=0.2, out=tmp_path / 'm', trunk='keypoints').model
+    )
     for x in (8, 88):
         assert encoder.push(episode(x)[1][0], 0).prediction == pytest.approx([x], abs=0.7)
     _, (own_frame,), targets = next(dataset.episodes())

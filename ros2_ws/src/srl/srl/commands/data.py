@@ -38,7 +38,7 @@ def generate(
         str | None,
         Option(
             help='For a scene: landing (the default), landing-time or path. For an environment: '
-            'observation (the default), observation.KEY, info.KEY or reward.'
+            'observation (the default), observation.KEY, info.KEY, reward or none.'
         ),
     ] = None,
     frames: Annotated[int | None, Option(help='Frames in a window; by default, 3.')] = None,
@@ -50,6 +50,10 @@ def generate(
         int | None,
         Option(min=1, max=10_000, help="End an environment's episodes here; by default, at 50."),
     ] = None,
+    policy: Annotated[
+        str | None,
+        Option(help="MODULE:NAME, a function from an environment's observation to its action."),
+    ] = None,
     scheduler: options.Scheduler = None,
     append: options.Append = False,
     overwrite: options.Overwrite = False,
@@ -59,8 +63,9 @@ def generate(
     from srl_common.parallel import running_on
     from srl_data.dataset.dataset import Dataset
 
-    if steps and not scene.startswith(GYM_PREFIX):
-        raise SrlError(f'--steps is for a {GYM_PREFIX} environment: leave it out with a scene')
+    if (steps or policy) and not scene.startswith(GYM_PREFIX):
+        option = '--steps' if steps else '--policy'
+        raise SrlError(f'{option} is for a {GYM_PREFIX} environment: leave it out with a scene')
     asked = {'frames': frames, 'gap_s': gap_s, 'size_px': size}
     window = {key: value for key, value in asked.items() if value is not None}
     with running_on(scheduler, out):
@@ -68,7 +73,7 @@ def generate(
             from srl_tasks.gym.generate import generate as record
 
             recipe = (throws or 300, steps or 50, seed, target or 'observation', window)
-            record(scene.removeprefix(GYM_PREFIX), out, *recipe, append, overwrite)
+            record(scene.removeprefix(GYM_PREFIX), out, *recipe, append, overwrite, policy)
         else:
             from srl_sim.scene import load_scene
             from srl_tasks.catching.generate import generate as render

@@ -72,6 +72,8 @@ def _check_alone(problem: Problem, trunk: Trunk) -> None:
             f'the {trunk.name} trunk cannot learn which motions have no target, as this task '
             'asks: use the keypoints or the pretrained trunk'
         )
+    if problem.is_points and isinstance(trunk, Pretrained | Combined):
+        raise SrlError(f'the {trunk.name} trunk does not find points: use the votes trunk')
     if not isinstance(trunk, Votes) and np.isnan(problem.train.targets).any():
         raise SrlError(f'the {trunk.name} trunk cannot learn from unseen points: use votes')
     if isinstance(pretrained := getattr(trunk, 'pretrained', trunk), Pretrained):
