@@ -22,7 +22,7 @@ from support.ros import image_at
 pytestmark = pytest.mark.slow
 
 ROWS, COLUMNS = np.indices((32, 32))
-SEARCH = ('--width', 1, '--effort', 0.1)
+SEARCH = ('--width', 1, '--effort', 0.1, '--trunk', 'keypoints')
 
 
 def dot(x):

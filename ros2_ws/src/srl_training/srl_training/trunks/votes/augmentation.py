@@ -46,7 +46,7 @@ def sometimes_stained(window: np.ndarray, rng: np.random.Generator) -> np.ndarra
     )
     cover = np.minimum(rng.uniform(0.3, 2) * np.outer(rows, columns), 1)[..., None]
     color = (rng.uniform(0, 255) + rng.normal(0, 20, 3)).clip(0, 255)
-    return (window + cover * (color - window)).astype(np.uint8)
+    return (window * np.float32(1 - cover) + np.float32(cover * color)).astype(np.uint8)
 
 
 def sometimes_compressed(window: np.ndarray, rng: np.random.Generator) -> np.ndarray:

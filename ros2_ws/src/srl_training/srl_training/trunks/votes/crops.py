@@ -11,15 +11,17 @@ from srl_data.dataset.windows import Windows
 from srl_training.framework import tf
 from srl_training.network.fitting import compiled
 from srl_training.network.network import window_pictures
-from srl_training.trunks.fitter import spread_rows
 from srl_training.trunks.votes import augmentation
 from srl_training.trunks.votes.layers import STRIDE, PointReader, motion_channels
 
 # In working pixels.
 CROP_PX = 96
-POOL_CROPS, POOL_EPOCHS = 4800, 2
-# Of a window's three crops, two are around a point and one is around something else.
-CROPS_EACH = 3
+# Reading and mining a window costs more than training on its crops, so they are used again.
+POOL_CROPS, POOL_EPOCHS = 4800, 3
+# Of a window's crops, the first is around the worst mistake, and every third is not around a point.
+CROPS_EACH = 6
+# The windows of a run share the blocks that their frames are stored in.
+RUN_WINDOWS = 10
 ZOOM_SPREAD, TURN_SPREAD_DEG = 0.08, 8.0
 
 
@@ -30,7 +32,7 @@ class Crops:
         self, dataset: Dataset, windows: Windows, points: np.ndarray, reader: PointReader
     ) -> None:
         self._dataset, self._windows, self._points = dataset, windows, points
-        self._shrink = reader.shrink
+        self._shrink, self._unused = reader.shrink, np.zeros(0, int)
         self._ballots = compiled(
             lambda each: reader.ballots(motion_channels(tf.cast(each, 'float32')))
         )
@@ -50,9 +52,7 @@ class Crops:
     def _pool(
         self, count: int, mines: bool, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        total = len(self._windows)
-        # Runs of windows share the blocks that their frames are stored in.
-        rows = np.sort((spread_rows(total, count // CROPS_EACH + 4) + rng.integers(total)) % total)
+        total, rows = len(self._windows), self._next_rows(math.ceil(count / CROPS_EACH), rng)
         each, crops, targets = math.ceil(count / len(rows)), [], []
         parts, remaining = window_pictures(self._dataset, self._windows[rows], 0), iter(rows)
         for part in map(self._shrunk, parts):
@@ -61,9 +61,9 @@ class Crops:
                 points = self._points[row]
                 seen = points[np.isfinite(points[:, 0])]
                 for number in range(each):
-                    if number % CROPS_EACH and len(seen):
+                    if number % 3 and len(seen):
                         centre = seen[rng.integers(len(seen))]
-                    elif ballots and number % (2 * CROPS_EACH) == 0:
+                    elif ballots and number % CROPS_EACH == 0:
                         centre = _worst_vote(ballots[0][index], ballots[1][index], points)
                     else:
                         centre = _moving_place(window, rng)
@@ -73,6 +73,15 @@ class Crops:
                     crops.append(augmentation.sometimes_compressed(crop, rng))
                     targets.append(moved)
         return np.array(crops), np.array(targets, np.float32)
+
+    def _next_rows(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Rising. Every window has its turn before any has another."""
+        if len(self._unused) < count:
+            run = np.arange(len(self._windows)) // RUN_WINDOWS
+            shuffled = np.argsort(rng.random(run[-1] + 1)[run], kind='stable')
+            self._unused = np.concatenate([self._unused, shuffled])
+        rows, self._unused = np.split(self._unused, [count])
+        return np.unique(rows)
 
     def _shrunk(self, windows: np.ndarray) -> np.ndarray:
         if (shrink := self._shrink) == 1:

@@ -13,8 +13,8 @@ from srl_training.trunks.votes.layers import PointReader, motion_channels
 # The likely miss of a vote at the start and at the end, in working pixels.
 FIRST_SCALE_PX, LAST_SCALE_PX = 6.0, 1.0
 # The schedule's steps suit this many labelled pixels. More get more, up to a limit.
-USUAL_PIXELS, MAX_STEPS_FACTOR = 1e8, 5
-FURTHER_SHARE = 0.3
+USUAL_PIXELS, MAX_STEPS_FACTOR = 1e8, 4
+FURTHER_SHARE = 0.25
 # From this share of the steps on, some crops lie where the network is most mistaken.
 MINING_START = 0.4
 
