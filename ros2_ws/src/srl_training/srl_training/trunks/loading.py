@@ -61,7 +61,7 @@ def _usual_names(problem: Problem) -> list[str]:
     """The cheapest first."""
     if problem.is_points:
         return [Votes.name]
-    kinds = (Keypoints, Votes, Pretrained, Combined)
+    kinds = (Keypoints, Pretrained, Votes, Combined)
     return [kind.name for kind in kinds if not (kind.sees_window and problem.task.augmentations)]
 
 

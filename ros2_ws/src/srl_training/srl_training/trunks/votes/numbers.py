@@ -20,8 +20,9 @@ TRIAL_SHARE, FURTHER_SHARE = 0.2, 0.25
 MAX_EPOCHS, MIN_STEPS = 24, 300
 # The likely miss of a vote, in standard deviations: at the start, after the trial, at the end.
 FIRST_SCALE, TRIAL_SCALE, LAST_SCALE = 0.5, 0.05, 0.02
-# Full training takes a trial's error to about a third, at best.
-MAX_TRIAL_ERROR_RATIO, MAX_TRIAL_SHARE_OF_CONSTANT = 2.5, 0.9
+# Full training divides a trial's error by at most about this much.
+USUAL_GAIN, OVERFITTED_GAIN = 3.0, 1.5
+MAX_TRIAL_SHARE_OF_CONSTANT = 0.9
 # A trial overfits if its validation error is so many times that in training, and not small.
 OVERFIT_RATIO, SMALL_SHARE_OF_CONSTANT = 1.25, 0.15
 SLOPE_WINDOWS, CHECKED_WINDOWS = 400, 200
@@ -44,14 +45,9 @@ class NumberFitter(EstimatingFitter):
                 batches, trial_steps, config.schedule.rate, (FIRST_SCALE, TRIAL_SCALE)
             )
 
-        error = self.trunk_error(network, problem.validation)
-        constant = problem.scores(problem.labels.centre, problem.validation).errors.mean()
-        bars = [MAX_TRIAL_ERROR_RATIO * rival.error for rival in self.rivals.values()]
-        if not bars or error < min(*bars, MAX_TRIAL_SHARE_OF_CONSTANT * constant):
-            if config.shifts is None:
-                fitted = self.trunk_error(network, train[spread_rows(len(train), CHECKED_WINDOWS)])
-                overfits = error > max(OVERFIT_RATIO * fitted, SMALL_SHARE_OF_CONSTANT * constant)
-                config = config.replace(shifts=bool(overfits))
+        is_promising, overfits = self._judge_trial(network, train)
+        if is_promising:
+            config = config.replace(shifts=overfits) if config.shifts is None else config
             scales = 2 * TRIAL_SCALE, LAST_SCALE
             for camera, descent in enumerate(descents):
                 batches = self._batches(train, camera, config.shifts, rng)
@@ -67,6 +63,17 @@ class NumberFitter(EstimatingFitter):
         for camera, reader in enumerate(network.trunks):
             batches = self._batches(windows, camera, bool(shifts), rng)
             _descent(reader).run(batches, steps, rate, (TRIAL_SCALE, LAST_SCALE))
+
+    def _judge_trial(self, network: Network, train: Windows) -> tuple[bool, bool]:
+        """Whether more training may beat the rivals, and whether the trial overfits."""
+        problem = self.problem
+        error = self.trunk_error(network, problem.validation)
+        fitted = self.trunk_error(network, train[spread_rows(len(train), CHECKED_WINDOWS)])
+        constant = problem.scores(problem.labels.centre, problem.validation).errors.mean()
+        overfits = bool(error > max(OVERFIT_RATIO * fitted, SMALL_SHARE_OF_CONSTANT * constant))
+        gain = OVERFITTED_GAIN if overfits else USUAL_GAIN
+        bars = [gain * rival.error for rival in self.rivals.values()]
+        return not bars or error < min(*bars, MAX_TRIAL_SHARE_OF_CONSTANT * constant), overfits
 
     def _steps(self, windows: Windows) -> int:
         """For each camera. They share the time."""
