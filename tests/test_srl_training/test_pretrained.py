@@ -23,6 +23,14 @@ def test_a_folds_predictions_owe_nothing_to_its_own_targets(seed, rows):
         np.testing.assert_allclose(predictions, targets, atol=0.05 * targets.std())
 
 
+def test_thousands_of_like_rows_do_not_drown_a_small_signal():
+    rng = np.random.default_rng(0)
+    causes = rng.normal(size=(20_000, 2)) * (1, 0.01)
+    inputs = (causes @ rng.normal(size=(2, 50))).astype(np.float32)
+    fit = ridge.fit_ridge(inputs, targets := causes[:, 1:] * 100)
+    np.testing.assert_allclose(inputs @ fit.weights + fit.bias, targets, atol=0.02)
+
+
 @pytest.mark.slow
 def test_the_maps_are_those_of_the_published_network(flight):
     from srl_common.task import Camera

@@ -21,11 +21,12 @@ class Ridge(NamedTuple):
 def fit_ridge(inputs: np.ndarray, targets: np.ndarray) -> Ridge:
     """The rows are in the order of time, so neighbours share a fold."""
     centre, mean = inputs.mean(axis=0), targets.mean(axis=0)
-    inputs, targets = inputs - centre, (targets - mean).astype(np.float32)
+    # In 32 bits, the rounding of thousands of like rows would outweigh the smaller penalties.
+    inputs, targets = np.subtract(inputs, centre, dtype=np.float64), targets - mean
     usual = max(float((inputs**2).sum()) / len(inputs), 1e-12)
     # A constant input stands for the mean, which a fold could otherwise read off the other rows.
     inputs = np.insert(inputs, 0, np.sqrt(usual), axis=1)
-    held_out = np.empty((len(PENALTIES), *targets.shape), np.float32)
+    held_out = np.empty((len(PENALTIES), *targets.shape))
     for rows in np.array_split(np.arange(len(inputs)), min(FOLDS, len(inputs))):
         others = np.delete(inputs, rows, axis=0), np.delete(targets, rows, axis=0)
         held_out[:, rows] = inputs[rows] @ _solve(*others, usual * np.array(PENALTIES))

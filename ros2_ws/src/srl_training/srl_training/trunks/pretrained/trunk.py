@@ -33,6 +33,8 @@ DROPPED_CHANNEL_SHARE = 0.1
 VOTE_SCALES = (0.5, 0.1)
 MAX_EPOCHS, MIN_STEPS = 20, 200
 VALIDATION_FRAMES = 1000
+# Only the trunk that was chosen is refitted, so that may take longer than its trial.
+REFIT_STEPS_FACTOR = 1.5
 
 
 class Pretrained(Trunk):
@@ -99,7 +101,9 @@ class _PretrainedFitter(EstimatingFitter):
         frames = windows.compact()[0]
         frames = np.sort(rng.permutation(frames)[: self.config.max_frames])
         for camera, reader in enumerate(network.trunks):
-            self._fit_reader(reader, self._cells(reader, camera, frames), frames, 0.6, rng)
+            self._fit_reader(
+                reader, self._cells(reader, camera, frames), frames, REFIT_STEPS_FACTOR, rng
+            )
 
     def _cells(self, reader: MapReader, camera: int, frames: np.ndarray) -> np.ndarray:
         cells, filled = np.empty((len(frames), *reader.shape), np.float32), 0
@@ -117,7 +121,7 @@ class _PretrainedFitter(EstimatingFitter):
         reader: MapReader,
         cells: np.ndarray,
         frames: np.ndarray,
-        steps_share: float,
+        steps_factor: float,
         rng: np.random.Generator,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return which frames have a label, and their held-out linear estimates."""
@@ -135,7 +139,7 @@ class _PretrainedFitter(EstimatingFitter):
         reader.offset.assign(ridge.bias)
 
         enough = max(MAX_EPOCHS * len(cells) / schedule.batch_windows, MIN_STEPS)
-        steps = self.steps(steps_share * min(schedule.steps, enough))
+        steps = self.steps(steps_factor * min(schedule.steps, enough))
         batches = _batches(cells, targets, schedule.batch_windows, rng)
         Descent(reader.voters, reader.voters.loss).run(batches, steps, schedule.rate, VOTE_SCALES)
         return known, ridge.held_out
