@@ -7,6 +7,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from srl_data.sources.bags import Bag
 from srl_sim.scene import load_scene
 from srl_sim.simulation import Simulation
 from srl_sim.world import World
@@ -34,6 +37,17 @@ def timed(*arguments: object) -> tuple[float, float]:
 
 def launch(*arguments: str) -> None:
     subprocess.run([*SRL, 'launch', *arguments, 'lockstep:=true', 'log_level:=warn'], check=True)
+
+
+def node_against_predict(model: Path, source: Path, live: Path) -> str:
+    """`live` is a bag of what the encoder node published for the frames of `source`."""
+    srl('predict', model, source, '-o', csv := live.with_suffix('.csv'))
+    rows = np.genfromtxt(csv, delimiter=',', skip_header=1)[:, 1:]
+    with Bag(live) as recorded:
+        pairs = zip(recorded.messages(['/latent']), recorded.messages(['/prediction']), strict=True)
+        published = [[*state.position, *each.position] for (*_, state), (*_, each) in pairs]
+    difference = np.abs(rows[np.isfinite(rows[:, 0])] - published).max()
+    return f'predict and the node differ by at most {difference:.1e} on {len(published)} frames.'
 
 
 def dataset(scene: object, name: str, throws: int, seed: int, *options: object) -> Path:

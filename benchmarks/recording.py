@@ -3,15 +3,11 @@
 import tempfile
 from pathlib import Path
 
-import numpy as np
-from common import RUNS, launch, rate, srl
-
-from srl_common.stamps import to_seconds
-from srl_data.sources.bags import Bag
+from common import RUNS, launch, node_against_predict, rate, srl
 
 with tempfile.TemporaryDirectory() as scratch:
     bag = RUNS / 'recorded-bag'
-    data, model, live, table = (Path(scratch, name) for name in 'dmlt')
+    data, model, live = (Path(scratch, name) for name in 'dml')
     launch('record', f'bag:={bag}', 'throws:=300', 'seed:=31')
     print('Imported:', srl('import', bag, '-o', data)['sources'][str(bag)])
     found = srl('search', data, '-o', model)
@@ -20,14 +16,4 @@ with tempfile.TemporaryDirectory() as scratch:
     print(f'Caught {rate(loop)} of 200; mean error {loop["error"]["mean"]:.3f} u.')
 
     launch('catch_sim', f'model:={model}', 'throws:=10', f'record:={live}')
-    srl('predict', model, live, '-o', table)
-    rows = np.genfromtxt(table, delimiter=',', skip_header=1)
-    with Bag(live) as recorded:
-        published = [
-            [to_seconds(state.header.stamp), *state.position, *prediction.position]
-            for (*_, state), (*_, prediction) in zip(
-                recorded.messages(['/latent']), recorded.messages(['/prediction']), strict=True
-            )
-        ]
-    difference = np.abs(rows[np.isfinite(rows[:, 1])] - published).max()
-    print(f'predict and the node differ by at most {difference:.1e} on {len(published)} frames.')
+    print(node_against_predict(model, live, live))
