@@ -16,8 +16,9 @@ endif
 demo: .venv/installed
 	$(BIN)/srl demo
 
+# OpenBLAS's threads spin while they wait, which is slow beside another worker.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-quick: .venv/installed-dev
 	$(BIN)/pytest -m 'not slow'
