@@ -18,6 +18,8 @@ from srl_training.trunks.votes.slopes import starting_slopes
 # Shares of the steps: the trial, and training further on windows that were held out.
 TRIAL_SHARE, FURTHER_SHARE = 0.2, 0.25
 MAX_EPOCHS, MIN_STEPS = 24, 300
+# Where the trial doesn't overfit, more steps still lower the error.
+UNDERFITTED_STEPS_FACTOR = 2
 # The likely miss of a vote, in standard deviations: at the start, after the trial, at the end.
 FIRST_SCALE, TRIAL_SCALE, LAST_SCALE = 0.5, 0.05, 0.02
 # Full training divides a trial's error by at most about this much.
@@ -48,6 +50,7 @@ class NumberFitter(EstimatingFitter):
         is_promising, overfits = self._judge_trial(network, train)
         if is_promising:
             config = config.replace(shifts=overfits) if config.shifts is None else config
+            steps = steps if overfits else self._steps(problem.train, UNDERFITTED_STEPS_FACTOR)
             scales = 2 * TRIAL_SCALE, LAST_SCALE
             for camera, descent in enumerate(descents):
                 batches = self._batches(train, camera, config.shifts, rng)
@@ -75,11 +78,11 @@ class NumberFitter(EstimatingFitter):
         bars = [gain * rival.error for rival in self.rivals.values()]
         return not bars or error < min(*bars, MAX_TRIAL_SHARE_OF_CONSTANT * constant), overfits
 
-    def _steps(self, windows: Windows) -> int:
+    def _steps(self, windows: Windows, factor: float = 1) -> int:
         """For each camera. They share the time."""
         schedule, cameras = self.config.schedule, len(self.problem.window.cameras)
         enough = max(MAX_EPOCHS * len(windows) / schedule.batch_windows, MIN_STEPS)
-        return self.steps(min(schedule.steps / cameras, enough))
+        return self.steps(min(factor * schedule.steps / cameras, enough))
 
     def _slopes(self, train: Windows, camera: int) -> np.ndarray:
         dataset = self.problem.dataset
