@@ -205,7 +205,9 @@ class Prober:
     def _leaves_little(self, fit: _Fit, trunk: Trunk) -> bool:
         if self._rule.tolerance is not None:
             return fit.judgement.passed
-        error, constant = np.median(fit.scores.errors), np.median(fit.scores.constant_errors)
+        # The few wild misses that sway a mean are the ones that such a task withholds.
+        usual: Any = np.median if self._problem.task.withholds_unsure else np.mean
+        error, constant = usual(fit.scores.errors), usual(fit.scores.constant_errors)
         return bool(error < trunk.needless_below * constant)
 
     def _attempt(self, name: str, width: int, attempt: int, widest: Scores | None) -> _Fit:
