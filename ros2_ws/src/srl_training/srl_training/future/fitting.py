@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
+from srl_training.curves import Watch, watched
 from srl_training.framework import tf
+from srl_training.future.foreground import NAME
 from srl_training.future.network import TARGET_SCALE, UNITS, FutureNetwork
 from srl_training.future.optimizer import Soap
 from srl_training.future.problem import FutureProblem
@@ -29,6 +30,7 @@ class FutureTrainer:
         head.fusion.adapt(features)
         targets = (train.targets - head.target_centre).astype(np.float32)
         self._columns = [features, problem.actions(train), targets]
+        self._watched = problem.features(problem.validation), problem.actions(problem.validation)
         self._optimizers = optimizers = [Soap(layer) for layer in head.dense_layers]
 
         def loss(mask: Any, pull: Any, *batch: Any) -> Any:
@@ -70,7 +72,8 @@ class FutureTrainer:
         chart = np.zeros((count, 0)) if chart is None else chart[:, :width]
         places = np.pad(chart, [(0, 0), (0, WIDEST - chart.shape[1])]).astype(np.float32)
         mask, charted = (np.arange(WIDEST) < [[width], [chart.shape[1]]]).astype(np.float32)
-        for part in tqdm(np.split(schedule, chunks), f'Width {width}', disable=None, leave=False):
+        watch = Watch(NAME, lambda: self._validation_error(mask))
+        for part in watched(np.split(schedule, chunks), f'Width {width}', watch, CHUNK_STEPS):
             rows = rng.integers(count, size=(CHUNK_STEPS, BATCH))
             columns = [column[rows] for column in (*self._columns, places)]
             columns.append(STATE_NOISE * rng.standard_normal(columns[-1].shape, np.float32))
@@ -80,6 +83,11 @@ class FutureTrainer:
         if not width:
             self._network.head.state.set_weights([0 * w for w in self._network.head.state.weights])
         return self._network.narrowed(max(width, 1))
+
+    def _validation_error(self, mask: np.ndarray) -> float:
+        (features, actions), problem = self._watched, self._problem
+        predictions = self._network.predict(self._network.states(features) * mask, actions)
+        return float(problem.scores(predictions, problem.validation).errors.mean())
 
     def _start(self, rng: np.random.Generator) -> None:
         """The state starts linear in the features, and the prediction as a constant."""

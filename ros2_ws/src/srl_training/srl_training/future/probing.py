@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from srl_data.dataset.windows import Windows
+from srl_training.curves import Curve, recording
 from srl_training.future.fitting import WIDEST, FutureTrainer
 from srl_training.future.footage import principal_axes
 from srl_training.future.foreground import NAME
@@ -45,6 +46,10 @@ class FutureProber:
 
         That starts from a chart of the narrowest state that passed, in case the first was folded.
         """
+        with recording() as curves:
+            return self._passes(width, curves)
+
+    def _passes(self, width: int, curves: list[Curve]) -> bool:
         started_s, train = time.perf_counter(), self.problem.train
         fits = [self._judged(self._trainer.fit(width, self._chart if self.fits else None))]
         if self.fits and not fits[0].judgement.passed:
@@ -65,6 +70,7 @@ class FutureProber:
             training_r2=r_squared(self._predict(fit.network, train), train.targets),
             attempts=len(fits),
             seconds=time.perf_counter() - started_s,
+            curves=tuple(curves),
         )
         self.probes.append(probe)
         return probe.passed

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
-from tqdm import tqdm
 
 from srl_common.task import Augmentation
 from srl_data.dataset.windows import Windows
+from srl_training.curves import Watch, watched
 from srl_training.framework import keras, tf
 from srl_training.network.head import Head
 from srl_training.objectives.augmentations import add_counterexamples
@@ -112,8 +112,10 @@ class Trainer:
         variables = [weight for trunk in network.trunks for weight in trunk.trainable_variables]
         return cls(load, encode, variables, network.head)
 
-    def run(self, source: Iterator[Windows], rates: np.ndarray, label: str) -> None:
-        for rate in tqdm(rates, label, disable=None, leave=False):
+    def run(
+        self, source: Iterator[Windows], rates: np.ndarray, label: str, watch: Watch | None = None
+    ) -> None:
+        for rate in watched(rates, label, watch):
             self.step(next(source), rate)
 
     def step(self, batch: Windows, rate: float) -> float:
@@ -131,8 +133,9 @@ class HeadTrainer:
         head: Head,
         augmentations: tuple[Augmentation, ...] = (),
         weight_decay: float = WEIGHT_DECAY,
+        watch: Watch | None = None,
     ) -> None:
-        self._head, self._augmentations = head, augmentations
+        self._head, self._augmentations, self._watch = head, augmentations, watch
         descend = _Descent(head.trainable_variables, weight_decay)
 
         def run(columns: Any, rates: Any) -> None:
@@ -156,7 +159,7 @@ class HeadTrainer:
         pool = window_features[windows.present]
         chunks = max(round(steps / HEAD_CHUNK_STEPS), 1)
         schedule = one_cycle(rate, chunks * HEAD_CHUNK_STEPS).reshape(chunks, -1)
-        for rates in tqdm(schedule, 'Fitting the head', disable=None, leave=False):
+        for rates in watched(schedule, 'Fitting the head', self._watch, HEAD_CHUNK_STEPS):
             rows = rng.integers(len(windows), size=(HEAD_CHUNK_STEPS, HEAD_BATCH))
             features, targets, extras, present = (column[rows] for column in columns)
             add_counterexamples(features, present, pool, self._augmentations, rng)

@@ -15,6 +15,7 @@ from srl_common.files import atomic_write
 from srl_common.parallel import executor, run_jobs
 from srl_data.dataset.dataset import Dataset
 from srl_data.dataset.windows import Windows
+from srl_training.curves import Curve, recording
 from srl_training.network.network import Network
 from srl_training.objectives.metrics import ellipse_sizes, r_squared, summarize
 from srl_training.objectives.problem import Problem
@@ -152,6 +153,10 @@ class Prober:
 
         A width as large as the target can't be too small, so a failed fit of one is tried again.
         """
+        with recording() as curves:
+            self._fit(width, widest, curves)
+
+    def _fit(self, width: int, widest: Scores | None, curves: list[Curve]) -> None:
         started_s, holds_target = time.perf_counter(), self._problem.fits_whole_target(width)
         start = self._starting_fit(widest, holds_target)
         fits = [start] if start and start.network.architecture.width <= width else []
@@ -171,7 +176,8 @@ class Prober:
         chosen_width = self._job.settings.width
         worse = start and not chosen_width and not best.is_start and start.rank < best.rank
         seconds = time.perf_counter() - started_s
-        self._save(width, best, not worse, attempts=attempts, trials=trials, seconds=seconds)
+        facts = {'attempts': attempts, 'trials': trials, 'seconds': seconds, 'curves': curves}
+        self._save(width, best, not worse, **facts)
         if widest is None:
             self._widest_network = best.network
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from srl_common.config import Config, Stored
 from srl_common.errors import SrlError
 from srl_encoder.model import CARD, HEAD, TRAINED_FRAMES, TRUNK, WEIGHTS
+from srl_training.curves import Curve
 from srl_training.lineage import TESTED
 from srl_training.search.bisection import rises
 from srl_training.search.criterion import Failure, Verdict
@@ -33,7 +34,7 @@ class Probe(Config):
 
     `bound` is the statistic's upper bound, or its plain value where the episodes are too few.
     `training_r2` is the fit to its own training windows. `trials` has each trunk's best mean
-    error, or why it could not be tried.
+    error, or why it could not be tried. `curves` are of all the training that it took.
     """
 
     width: int
@@ -48,6 +49,7 @@ class Probe(Config):
     seconds: float
     trials: dict[str, float | str] = {}  # noqa: RUF012 (pydantic copies defaults)
     is_start: bool = False
+    curves: tuple[Curve, ...] = ()
 
 
 class TestFigures(Config):
@@ -149,7 +151,9 @@ class SearchResult(Stored):
             return saved['predictions']
 
     def figures(self) -> dict[str, Any]:
-        figures = self.model_dump(mode='json', exclude={'remarks'})
+        figures = self.model_dump(
+            mode='json', exclude={'remarks': True, 'probes': {'__all__': {'curves'}}}
+        )
         return figures | {'rms': self.rms, 'notes': self.notes}
 
     def plot(self) -> Any:

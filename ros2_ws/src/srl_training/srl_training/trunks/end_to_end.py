@@ -49,7 +49,15 @@ class EndToEndFitter(NarrowingFitter):
             rate = schedule.rate
         trainer = Trainer.on_frames(network, problem.dataset, self._pictures)
         source = batches(problem.train, schedule.batch_windows, rng)
-        trainer.run(source, one_cycle(rate, self.steps(schedule.steps)), 'Training the trunk')
+        watch = self.watch(
+            network,
+            lambda some: (
+                network.estimate(network.window_features(problem.dataset, some)).prediction
+            ),
+        )
+        trainer.run(
+            source, one_cycle(rate, self.steps(schedule.steps)), 'Training the trunk', watch
+        )
         self._encoded = None
 
         together, error = network.head.get_weights(), self.validation_error(network)

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from srl_data.dataset.windows import Windows
+from srl_training.curves import Watch
 from srl_training.network.network import Network
 from srl_training.objectives.problem import Problem
 from srl_training.settings import MAX_WIDTH
@@ -116,6 +117,15 @@ class EstimatingFitter(NarrowingFitter):
     def trunk_error(self, network: Network, windows: Windows) -> float:
         predictions = self.trunk_predictions(network, windows)
         return float(self.problem.scores(predictions, windows).errors.mean())
+
+    def watch_trunk(self, network: Network, camera: int) -> Watch:
+        """Of that camera's own estimate, while its trunk learns."""
+
+        def predict(windows: Windows) -> np.ndarray:
+            features = network.window_features(self.problem.dataset, windows)
+            return self.code.decode(self.estimates(network, features)[camera])
+
+        return self.watch(network, predict)
 
     def fit_head(self, network: Network, rng: np.random.Generator) -> None:
         """Keep what is best on validation: the estimate as it is, a linear fit, or an MLP."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from srl_data.dataset.windows import Windows
 from srl_encoder.estimate import Estimate
+from srl_training.curves import WATCHED_WINDOWS, Watch
 from srl_training.framework import keras
 from srl_training.network.fitting import HeadTrainer
 from srl_training.network.narrowing import narrow
@@ -70,6 +71,20 @@ class Fitter(ABC):
         windows = self.problem.validation
         scores = self.problem.scores(self.estimate(network, windows).prediction, windows)
         return float(scores.errors.mean())
+
+    @cached_property
+    def watched(self) -> Windows:
+        """The validation windows whose error is shown during training."""
+        validation = self.problem.validation
+        return validation[spread_rows(len(validation), WATCHED_WINDOWS)]
+
+    def watch(self, network: Network, predict: Callable[[Windows], Any] | None = None) -> Watch:
+        """By default it takes the fitter's `window_features`, so those must not be out of date."""
+        predict = predict or (lambda windows: self.estimate(network, windows).prediction)
+        return Watch(
+            network.architecture.trunk['name'],
+            lambda: float(self.problem.scores(predict(self.watched), self.watched).errors.mean()),
+        )
 
     def seed(self, width: int, attempt: int) -> np.random.Generator:
         rng = np.random.default_rng([self.problem.settings.seed, width, attempt])
@@ -136,7 +151,9 @@ class NarrowingFitter(Fitter):
         self._encoded = network.trunks[0], held
 
     def head_trainer(self, network: Network, **settings: float) -> HeadTrainer:
-        return HeadTrainer(network.head, self.problem.task.augmentations, **settings)
+        return HeadTrainer(
+            network.head, self.problem.task.augmentations, watch=self.watch(network), **settings
+        )
 
     def reshape(self, source: Network, architecture: Architecture) -> Network:
         train = self.train[self.train.present]

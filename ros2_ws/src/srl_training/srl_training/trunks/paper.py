@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from srl_common.task import Window
 from srl_data.dataset.windows import Windows
+from srl_training.curves import record
 from srl_training.framework import keras
 from srl_training.network.fitting import HeadTrainer, Trainer, batches
 from srl_training.network.network import Network
@@ -138,24 +139,28 @@ class PaperFitter(Fitter):
         watched = problem.validation[: self.steps(CHECK_WINDOWS)]
         weights = list(network.weights.values())
         best, best_weights, halvings = np.inf, [], 0
+        curve: dict[int, float] = {}
         for check in itertools.count(1):
             steps = self.steps(self._schedule.steps)
             for _ in tqdm(range(steps), f'Width {width}', disable=None, leave=False):
                 trainer.step(next(source), rate / 2**halvings)
             predictions = self.estimate(network, watched).prediction
             errors = problem.scores(predictions, watched).errors
+            curve[check * steps] = float(errors.mean())
             logger.info('Width %d, step %d: mean error %.3g', width, check * steps, errors.mean())
             self._validated, whole = None, problem.validation
             # The whole validation part is costly, so it runs only once the watched windows pass.
             if good_enough(predictions, watched) and good_enough(
                 self.estimate(network, whole).prediction, whole
             ):
+                record(self._config.name, f'Width {width}', curve)
                 return
             halvings += errors.mean() > best * (1 - PROGRESS)
             if errors.mean() < best:
                 best, best_weights = errors.mean(), [weight.numpy() for weight in weights]
             if halvings == HALVINGS:
                 break
+        record(self._config.name, f'Width {width}', curve)
         for weight, value in zip(weights, best_weights, strict=True):
             weight.assign(value)
         self._validated = None
@@ -164,7 +169,9 @@ class PaperFitter(Fitter):
         """Descent would learn thousands of features by heart, so it serves only the side head."""
         train, head = self.problem.train[: self.steps(FROZEN_WINDOWS)], network.head
         features = network.window_features(self.problem.dataset, train)
-        HeadTrainer(head, self.problem.task.augmentations).fit(
+        watched = network.window_features(self.problem.dataset, self.watched)
+        watch = self.watch(network, lambda _: network.estimate(watched).prediction)
+        HeadTrainer(head, self.problem.task.augmentations, watch=watch).fit(
             features, train, self.steps(self._schedule.head_steps), 1e-2, rng
         )
         late = train.episode >= np.percentile(train.episode[train.present], 80)

@@ -171,7 +171,8 @@ class KeypointFitter(NarrowingFitter):
                 network.head,
             )
             source = batches(train, config.schedule.batch_windows, rng)
-            trainer.run(source, one_cycle(rate, self.steps(patch_steps)), 'Measuring keypoints')
+            rates = one_cycle(rate, self.steps(patch_steps))
+            trainer.run(source, rates, 'Measuring keypoints', self.watch(network))
         features = self.window_features(network, train)
         if detectors and config.occluded_share:
             rows = rng.integers(len(train), size=int(len(train) * config.occluded_share))

@@ -12,6 +12,7 @@ from tqdm import tqdm
 from srl_common.task import Window
 from srl_data.dataset.episode import Label
 from srl_data.dataset.windows import Windows
+from srl_training.curves import Watch
 from srl_training.network.fitting import compiled
 from srl_training.network.network import Network, in_batches
 from srl_training.objectives.labels import wild_labels
@@ -83,7 +84,8 @@ class _PretrainedFitter(EstimatingFitter):
             reader.gain.assign(gain)
             cells -= centre
             cells *= gain
-            known, held_out = self._fit_reader(reader, cells, frames, 1, rng)
+            watch = self._watch_votes(network, camera)
+            known, held_out = self._fit_reader(reader, cells, frames, 1, rng, watch)
             voted, linear = np.array(reader.readings(self._cells(reader, camera, validation.end)))
             share = best_share(voted, linear, self.code.encode(validation.targets))
             reader.share.assign(share)
@@ -105,6 +107,11 @@ class _PretrainedFitter(EstimatingFitter):
                 reader, self._cells(reader, camera, frames), frames, REFIT_STEPS_FACTOR, rng
             )
 
+    def _watch_votes(self, network: Network, camera: int) -> Watch:
+        reader = network.trunks[camera]
+        cells = self._cells(reader, camera, self.watched.end)
+        return self.watch(network, lambda _: self.code.decode(reader.readings(cells)[0].numpy()))
+
     def _cells(self, reader: MapReader, camera: int, frames: np.ndarray) -> np.ndarray:
         cells, filled = np.empty((len(frames), *reader.shape), np.float32), 0
         see = compiled(lambda batch: (reader.raw_cells(batch) - reader.centre) * reader.gain)
@@ -123,6 +130,7 @@ class _PretrainedFitter(EstimatingFitter):
         frames: np.ndarray,
         steps_factor: float,
         rng: np.random.Generator,
+        watch: Watch | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return which frames have a label, and their held-out linear estimates."""
         dataset, schedule = self.problem.dataset, self.config.schedule
@@ -141,7 +149,8 @@ class _PretrainedFitter(EstimatingFitter):
         enough = max(MAX_EPOCHS * len(cells) / schedule.batch_windows, MIN_STEPS)
         steps = self.steps(steps_factor * min(schedule.steps, enough))
         batches = _batches(cells, targets, schedule.batch_windows, rng)
-        Descent(reader.voters, reader.voters.loss).run(batches, steps, schedule.rate, VOTE_SCALES)
+        descent = Descent(reader.voters, reader.voters.loss, watch)
+        descent.run(batches, steps, schedule.rate, VOTE_SCALES)
         return known, ridge.held_out
 
 

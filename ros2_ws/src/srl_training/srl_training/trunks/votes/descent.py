@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
+from srl_training.curves import Watch, watched
 from srl_training.framework import tf
 from srl_training.network.fitting import compiled
 
@@ -17,7 +17,7 @@ WEIGHT_DECAY = 0.02
 class Descent:
     """`loss` takes a batch's arrays and then the scale of a vote's likely miss."""
 
-    def __init__(self, layer: Any, loss: Callable[..., Any]) -> None:
+    def __init__(self, layer: Any, loss: Callable[..., Any], watch: Watch | None = None) -> None:
         variables = layer.trainable_variables
         means, squares = ([tf.Variable(tf.zeros(v.shape)) for v in variables] for _ in range(2))
 
@@ -40,19 +40,17 @@ class Descent:
                 each.assign_sub(rate * change)
             return value
 
-        self._step, self._count = compiled(step), 0
+        self._step, self._count, self._watch = compiled(step), 0, watch
 
     def run(
         self, batches: Iterator[Any], steps: int, rate: float, scales: tuple[float, float]
     ) -> None:
         """The rate rises, holds and falls to zero, while the scale shrinks between `scales`."""
-        with tqdm(
-            np.geomspace(*scales, steps), 'Learning to vote', disable=None, leave=False
-        ) as bar:
-            for index, scale in enumerate(bar):
-                progress, self._count = (index + 0.5) / steps, self._count + 1
-                share = min(30 * progress, 1, (1 - progress) / 0.7)
-                self._step(next(batches), np.array([rate * share, scale, self._count], np.float32))
+        schedule = watched(np.geomspace(*scales, steps), 'Learning to vote', self._watch)
+        for index, scale in enumerate(schedule):
+            progress, self._count = (index + 0.5) / steps, self._count + 1
+            share = min(30 * progress, 1, (1 - progress) / 0.7)
+            self._step(next(batches), np.array([rate * share, scale, self._count], np.float32))
 
 
 def _orthogonal(change: Any) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 
 from srl_data.dataset.episode import Label
 from srl_data.dataset.windows import Windows
+from srl_training.curves import Watch
 from srl_training.network.network import Network, window_pictures
 from srl_training.trunks.estimating import EstimatingFitter
 from srl_training.trunks.fitter import spread_rows
@@ -37,7 +38,10 @@ class NumberFitter(EstimatingFitter):
         train, steps = problem.train[problem.train.present], self._steps(problem.train)
         start = self.start() if attempt == 0 else None
         network = self.new_network(start.trunks if start else config.layers(problem.window))
-        descents = list(map(_descent, network.trunks))
+        descents = [
+            _descent(reader, self.watch_trunk(network, camera))
+            for camera, reader in enumerate(network.trunks)
+        ]
         for camera, reader in enumerate(network.trunks):
             if not start:
                 reader.votes.slopes.assign(self._slopes(train, camera))
@@ -120,8 +124,10 @@ class NumberFitter(EstimatingFitter):
         )
 
 
-def _descent(reader: Any) -> Descent:
+def _descent(reader: Any, watch: Watch | None = None) -> Descent:
     channels = augmentation.in_light(reader.channels)
     return Descent(
-        reader, lambda pictures, lights, *rest: reader.loss(channels(pictures, lights), *rest)
+        reader,
+        lambda pictures, lights, *rest: reader.loss(channels(pictures, lights), *rest),
+        watch,
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from srl_data.dataset.windows import Windows
+from srl_training.curves import Watch
 from srl_training.network.network import Network
 from srl_training.trunks.estimating import EstimatingFitter
 from srl_training.trunks.votes import augmentation
@@ -23,7 +24,8 @@ class PointFitter(EstimatingFitter):
     def fit_widest(self, attempt: int, rng: np.random.Generator) -> Network:
         start, problem = self.start() if attempt == 0 else None, self.problem
         network = self.new_network(start.trunks if start else self.config.layers(problem.window))
-        self._train(network.trunks[0], problem.train[problem.train.present], 1, rng)
+        train = problem.train[problem.train.present]
+        self._train(network.trunks[0], train, 1, rng, self.watch_trunk(network, 0))
         self.fit_head(network, rng)
         return network
 
@@ -31,7 +33,12 @@ class PointFitter(EstimatingFitter):
         self._train(network.trunks[0], windows, FURTHER_SHARE, rng)
 
     def _train(
-        self, reader: PointReader, windows: Windows, share: float, rng: np.random.Generator
+        self,
+        reader: PointReader,
+        windows: Windows,
+        share: float,
+        rng: np.random.Generator,
+        watch: Watch | None = None,
     ) -> None:
         schedule, camera = self.config.schedule, self.problem.window.cameras[0]
         pixels = len(windows) * camera.width_px * camera.height_px / reader.shrink**2
@@ -43,7 +50,9 @@ class PointFitter(EstimatingFitter):
         crops = Crops(self.problem.dataset, windows, (points + 0.5) / reader.shrink - 0.5, reader)
         channels, is_new = augmentation.in_light(motion_channels), share == 1
         descent = Descent(
-            reader, lambda pictures, lights, *rest: reader.loss(channels(pictures, lights), *rest)
+            reader,
+            lambda pictures, lights, *rest: reader.loss(channels(pictures, lights), *rest),
+            watch,
         )
         descent.run(
             crops.batches(2 * schedule.batch_windows, steps, MINING_START * is_new, rng),
