@@ -1,8 +1,7 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 DEFAULT_MODEL := ros2_ws/src/srl_encoder/srl_encoder/default_model
-COMPILING := PyBullet has no wheel for this Python, so pip compiles it. That takes some minutes, \
-	and needs the packages build-essential and python3-dev.
+INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 
 # .venv has its own ROS. A sourced one would put its modules, libraries and pytest plugins first.
 ifdef AMENT_PREFIX_PATH
@@ -24,7 +23,7 @@ test-quick: .venv/installed-dev
 	$(BIN)/pytest -m 'not slow'
 
 test-workspace:
-	PYTHON='$(PYTHON)' .ci/workspace
+	.ci/workspace
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -42,14 +41,17 @@ bench: .venv/installed-dev
 
 install: .venv/installed
 
+# PyBullet returns pictures as arrays only if it is compiled beside NumPy.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	@$(BIN)/python -c 'import sys; sys.version_info < (3, 12) or print("$(COMPILING)")'
-	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[sim,train,ros]'
+	$(INSTALL) --quiet numpy setuptools
+	@echo "Compiling PyBullet takes some minutes, and needs a C++ compiler and Python's headers."
+	$(INSTALL) --no-build-isolation pybullet
+	$(INSTALL) --editable '.[sim,train,ros]'
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[all,dev]'
+	$(INSTALL) --quiet --editable '.[all,dev]'
 	touch $@
 
 # The model that ships in the package. Nothing else uses these seeds.
@@ -64,4 +66,4 @@ default-model: .venv/installed
 
 # Pins what is installed now.
 constraints:
-	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip > constraints.txt

@@ -1,4 +1,7 @@
-"""What people would use instead. Each trains on one dataset, and predicts another's windows."""
+"""What people would use instead. Each trains on one dataset, and predicts another's windows.
+
+They are timed in processor seconds, so run them, and the search, on one core.
+"""
 
 import math
 import time
@@ -66,7 +69,7 @@ def ridge_on_maps(train, test, seconds):
 
 def plain_cnn(train, test, seconds):
     """Three convolutions and two dense layers under Adam, with the rate falling to zero in time."""
-    started_s, rng = time.perf_counter(), np.random.default_rng(0)
+    started_s, rng = time.process_time(), np.random.default_rng(0)
     inputs, targets, unseen = _described(
         train, test, lambda w: _stacked(w, CNN_SIDE_PX), CNN_WINDOWS
     )
@@ -82,7 +85,7 @@ def plain_cnn(train, test, seconds):
         ]
     )
     model.compile(keras.optimizers.AdamW(weight_decay=0.05), keras.losses.Huber(0.1))
-    while (progress := (time.perf_counter() - started_s) / seconds) < 1:
+    while (progress := (time.process_time() - started_s) / seconds) < 1:
         model.optimizer.learning_rate = 1e-3 * (1 + math.cos(math.pi * progress)) / 2
         rows = rng.integers(len(inputs), size=32)
         model.train_on_batch(inputs[rows], (targets[rows] - centre) / spread)
@@ -91,11 +94,11 @@ def plain_cnn(train, test, seconds):
 
 def paper(train, test, seconds):
     """One fit, as wide as the target, for ten times as long or until it stalls."""
-    deadline_s, problem = time.perf_counter() + 10 * seconds, Problem(train, SearchSettings())
+    deadline_s, problem = time.process_time() + 10 * seconds, Problem(train, SearchSettings())
     network = (
         Paper()
         .fitter(problem, start=lambda: None)
-        .fit(problem.target_size, 0, lambda *_: time.perf_counter() > deadline_s)
+        .fit(problem.target_size, 0, lambda *_: time.process_time() > deadline_s)
     )
     return network.estimate(network.window_features(test, find_windows(test))).prediction
 

@@ -3,9 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
-
-Result = TypeVar('Result')
 
 
 class Executor:
@@ -17,7 +14,7 @@ class Executor:
         """How many jobs can run at once if each takes all the cores it finds."""
         return 1
 
-    def map(self, jobs: Sequence[Callable[[], Result]], heavy: bool) -> Iterable[Result]:
+    def map[Result](self, jobs: Sequence[Callable[[], Result]], heavy: bool) -> Iterable[Result]:
         return (job() for job in jobs)
 
 
@@ -33,7 +30,7 @@ def using(chosen: Executor) -> Iterator[None]:
         in_use.reset(token)
 
 
-def run_in_worker(job: Callable[[], Result]) -> Result:
+def run_in_worker[Result](job: Callable[[], Result]) -> Result:
     """The other cores are taken, so a job's own jobs run in place."""
     with using(Executor()):
         return job()

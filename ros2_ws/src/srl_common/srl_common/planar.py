@@ -1,9 +1,7 @@
 """Motion on the floor. Points and velocities are complex numbers, x + iy."""
 
 import cmath
-from typing import NamedTuple, TypeVar
-
-Vector = TypeVar('Vector', float, complex)
+from typing import NamedTuple
 
 
 class Pose(NamedTuple):
@@ -33,11 +31,13 @@ class Command(NamedTuple):
 STOP = Command()
 
 
-def capped(vector: Vector, limit: float) -> Vector:
+def capped[Vector: (float, complex)](vector: Vector, limit: float) -> Vector:
     return vector if abs(vector) <= limit else vector * (limit / abs(vector))
 
 
-def ramp(speed: Vector, wish: Vector, limit: float, duration_s: float) -> tuple[Vector, Vector]:
+def ramp[Vector: (float, complex)](
+    speed: Vector, wish: Vector, limit: float, duration_s: float
+) -> tuple[Vector, Vector]:
     """The new speed, and the way covered, when accelerating at `limit` toward `wish`."""
     change = capped(wish - speed, limit * duration_s)
     return speed + change, (speed + change) * duration_s - change * abs(change) / limit / 2

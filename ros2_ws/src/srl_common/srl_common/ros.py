@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import psutil
@@ -23,8 +23,6 @@ from std_msgs.msg import Header
 
 from srl_common.config import Config
 from srl_common.errors import SrlError
-
-Parameters = TypeVar('Parameters', bound=Config)
 
 SPIN_TIMEOUT_S = 0.05
 SETTLE_S = 0.5
@@ -46,7 +44,7 @@ class SrlNode(Node):
     def close(self) -> None:
         """Called last, while publishing still works."""
 
-    def parameters(self, kind: type[Parameters]) -> Parameters:
+    def parameters[Parameters: Config](self, kind: type[Parameters]) -> Parameters:
         """Declare each field of `kind` as a read-only parameter, and return their values."""
         values = {}
         for name, schema in kind.model_json_schema()['properties'].items():

@@ -15,7 +15,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import lz4.frame
 import zstandard
@@ -76,10 +76,7 @@ class Storage(ABC):
             logger.warning('%s.', self.loss)
 
 
-Item = TypeVar('Item')
-
-
-def _first_of_each(
+def _first_of_each[Item](
     items: Iterable[Item], key: Callable[[Item], Any], keys: Collection[Any], count: int
 ) -> Iterator[Item]:
     """The first `count` items with each of `keys`. Stops once it has them."""

@@ -13,6 +13,9 @@ DEFAULT_RATE_HZ = 30
 
 def step_s(env: gymnasium.Env[Any, Any]) -> float:
     """The time from step to step. Few environments state one, so this goes by their frame rate."""
+    # For DeepMind Control, Shimmy gives the step in milliseconds as the rate.
+    if env.has_wrapper_attr('control_timestep'):
+        return float(env.get_wrapper_attr('dt'))
     return 1 / (env.metadata.get('render_fps') or DEFAULT_RATE_HZ)
 
 

@@ -84,8 +84,10 @@ def generate(
 def _make(name: str) -> gymnasium.Env[Any, Any]:
     # Pygame looks for a screen even when it only draws into memory.
     os.environ.setdefault('SDL_VIDEODRIVER', 'dummy')
+    # Shimmy registers DeepMind Control's tasks when it is imported.
+    module = 'shimmy:' * name.startswith('dm_control/')
     try:
-        env = gymnasium.make(name, render_mode='rgb_array', disable_env_checker=True)
+        env = gymnasium.make(module + name, render_mode='rgb_array', disable_env_checker=True)
     except (gymnasium.error.Error, ImportError, TypeError) as error:
         raise SrlError(f'cannot make {name}: {str(error).splitlines()[0]}') from None
     require_pictures(env)

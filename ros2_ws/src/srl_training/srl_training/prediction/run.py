@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -24,8 +24,6 @@ from srl_training.prediction.tally import Tally
 FRAMES_AHEAD = 8
 
 logger = logging.getLogger(__name__)
-Item = TypeVar('Item')
-Result = TypeVar('Result')
 
 
 def predict(
@@ -70,7 +68,7 @@ def _tells_frames_from_pictures(camera: Camera) -> bool:
     return not crop or (crop.source_height, crop.source_width) != camera.shape[:2]
 
 
-def _in_background(
+def _in_background[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Generator[Result, None, None]:
     """`map`, on another thread. `Executor.map` would first read all items into memory."""
