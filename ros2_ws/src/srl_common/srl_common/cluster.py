@@ -10,7 +10,7 @@ from pathlib import Path
 from distributed import Client, KilledWorker
 
 from srl_common.errors import SrlError
-from srl_common.executor import Executor, Result, run_in_worker
+from srl_common.executor import Executor, run_in_worker
 from srl_common.files import PARTIAL
 
 CONNECT_TIMEOUT_S = 10
@@ -31,7 +31,7 @@ class Cluster(Executor):
     def machines(self) -> int:
         return max(len(self._client.nthreads()), 1)
 
-    def map(self, jobs: Sequence[Callable[[], Result]], heavy: bool) -> Iterator[Result]:
+    def map[Result](self, jobs: Sequence[Callable[[], Result]], heavy: bool) -> Iterator[Result]:
         if jobs and not self._client.nthreads():
             logger.warning('The cluster has no workers yet: waiting for one.')
         place = (Path.cwd(), self._proof)
@@ -60,7 +60,7 @@ def connect(scheduler: str, out: Path) -> Iterator[Cluster]:
             yield Cluster(client, Path(proof.name).absolute())
 
 
-def _run(job: Callable[[], Result], directory: Path, proof: Path) -> Result:
+def _run[Result](job: Callable[[], Result], directory: Path, proof: Path) -> Result:
     for path, shared in ((proof, proof.parent), (directory, directory)):
         if not path.exists():
             raise SrlError(f'a worker cannot see {shared}: work on a file system that all share')

@@ -12,11 +12,11 @@ from pathlib import Path
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from srl_common.executor import Executor, Result, in_use, run_in_worker, using
+from srl_common.executor import Executor, in_use, run_in_worker, using
 
 
 class _Processes(Executor):
-    def map(self, jobs: Sequence[Callable[[], Result]], heavy: bool) -> Iterable[Result]:
+    def map[Result](self, jobs: Sequence[Callable[[], Result]], heavy: bool) -> Iterable[Result]:
         if heavy or len(jobs) < 2:
             return super().map(jobs, heavy)
         # The pool takes a worker that has loaded TensorFlow for a leaking one, and replaces it.
@@ -35,7 +35,9 @@ def executor() -> Executor:
     return in_use.get() or _Processes()
 
 
-def run_jobs(jobs: Sequence[Callable[[], Result]], label: str, heavy: bool = False) -> list[Result]:
+def run_jobs[Result](
+    jobs: Sequence[Callable[[], Result]], label: str, heavy: bool = False
+) -> list[Result]:
     """The results of `jobs`, in order. A `heavy` job fills a machine, and shows its own progress.
 
     A job may be run again after a worker dies, so it must write its files whole or not at all.

@@ -106,7 +106,7 @@ class ValueLabeller(TrackLabeller):
             if confidence:
                 hidden = numbers[confidence.title] < MIN_CONFIDENCE
                 numbers[name][hidden] = np.nan
-                unsure += hidden.sum()
+                unsure += int(hidden.sum())
         if unsure:
             logger.warning(
                 '%d coordinates with a likelihood or visibility below %g count as unseen.',
