@@ -26,7 +26,7 @@ def plain_frames_per_s(count=300):
         for _ in range(count):
             simulation.step()
             started_s = time.perf_counter()
-            picture = world._render_region(world.camera.whole)
+            picture = world.renderer.region(world.camera.whole)
             cv2.resize(picture, (128, 128), interpolation=cv2.INTER_AREA)
             spent_s += time.perf_counter() - started_s
     return count / spent_s

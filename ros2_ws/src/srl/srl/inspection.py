@@ -1,4 +1,4 @@
-"""What a recording, dataset or model holds. Each kind imports only what it needs."""
+"""What a recording, dataset, model or scene holds. Each kind imports only what it needs."""
 
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,11 @@ def describe(path: Path) -> dict[str, Any]:
         from srl_data.dataset.dataset import Dataset
 
         return Dataset(path).summary()
+    if not path.exists():
+        from srl_sim.scene import scene_file
+
+        if text := scene_file(str(path)):
+            return {'kind': 'scene', 'scene_file': text}
     from srl_data.sources.description import describe_source
 
     return describe_source(path)

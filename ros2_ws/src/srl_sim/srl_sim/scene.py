@@ -4,11 +4,14 @@ import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
+import yaml
 from pydantic import AfterValidator, Field, model_validator
 
 from srl_common.config import Config
 from srl_common.errors import SrlError
 from srl_common.yaml_files import read_yaml
+from srl_sim import lens
 
 BUILT_IN = Path(__file__).parent / 'scenes'
 REFERENCE_SCENES = ('empty', 'objects', 'colors', 'distractor')
@@ -27,6 +30,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Duration = Annotated[float, Field(gt=0, le=60)]
 Color = tuple[Share, Share, Share]
 Vector = tuple[float, float, float]
+Range = Annotated[tuple[Positive, Positive], AfterValidator(_rising)]
 
 
 class Ball(Config):
@@ -34,7 +38,7 @@ class Ball(Config):
     color: Color = (0.9, 0.1, 0.1)
     drag: float = Field(0.0, ge=0, le=5)
     restitution: float = Field(0.4, ge=0, lt=1)
-    launch_height: Annotated[tuple[Positive, Positive], AfterValidator(_rising)] = (1.0, 3.0)
+    launch_height: Range = (1.0, 3.0)
     flight_s: Annotated[tuple[Duration, Duration], AfterValidator(_rising)] = (2.0, 2.8)
     visible: bool = True
 
@@ -51,13 +55,47 @@ class Distractor(Config):
 
 
 class Objects(Config):
-    """How many flat objects lie on the field, and how many tall ones stand around it."""
+    """How many flat objects and like balls lie on the field, and how many tall ones stand around.
+
+    They are placed anew for each throw, or once from `layout_seed`. Their colours stay
+    `color_clearance` from the ball's, in RGB from 0 to 1.
+    """
 
     flat: int = Field(0, ge=0, le=100)
     tall: int = Field(0, ge=0, le=100)
+    balls: int = Field(0, ge=0, le=100)
+    layout_seed: int | None = Field(None, ge=0)
+    color_clearance: float = Field(0.5, ge=0, le=0.5)
+
+
+class Person(Config):
+    """Walks around the field with the ball, and throws it in from a distance and a bearing.
+
+    The distance from the centre is in field sizes. Bearings run from +x towards +y.
+    """
+
+    height: Positive = 1.75
+    speed: Positive = 1.3
+    distance_fields: Range = (0.55, 0.7)
+    bearing_deg: Annotated[tuple[float, float], AfterValidator(_rising)] | None = None
+    shirt_color: Color = (0.25, 0.35, 0.6)
+    trousers_color: Color = (0.2, 0.2, 0.25)
+    skin_color: Color = (0.85, 0.65, 0.5)
+
+
+class Marker(Config):
+    """ArUco's DICT_4X4_50, id 0, at the field's origin. `size` is the side of its black square."""
+
+    size: Positive = 0.3
+
+    @property
+    def paper_size(self) -> float:
+        return self.size * 4 / 3
 
 
 class Camera(Config):
+    """`fov_deg` spans the shorter side, before distortion. A stamp is the middle row's exposure."""
+
     position: Vector = (0.0, 0.0, 36.0)
     look_at: Vector = (0.0, 0.0, 0.0)
     up: Vector = (0.0, 1.0, 0.0)
@@ -65,6 +103,24 @@ class Camera(Config):
     rate_hz: float = Field(30.0, ge=1, le=240)
     slowest_hz: float | None = Field(None, ge=1, le=240)
     supersampling: int = Field(2, ge=1, le=4)
+    aspect: tuple[Positive, Positive] = (1.0, 1.0)
+    monochrome: bool = False
+    exposure_s: float = Field(0.0, ge=0, le=0.1)
+    readout_s: float = Field(0.0, ge=0, le=0.1)
+    distortion: lens.Distortion = (0.0, 0.0, 0.0, 0.0, 0.0)
+
+    @model_validator(mode='after')
+    def _can_be_built(self) -> Self:
+        if max(self.aspect) > 3 * min(self.aspect):
+            raise ValueError('aspect is a width and a height, such as [4, 3], at most 3 to 1')
+        if any(self.distortion):
+            half = math.tan(math.radians(self.fov_deg) / 2) / min(self.aspect)
+            edge = lens.outline(half * self.aspect[0], half * self.aspect[1])
+            ideal = lens.undistort(edge, self.distortion)
+            is_near = np.abs(ideal).max() < 2 * np.abs(edge).max()
+            if not (is_near and np.allclose(lens.distort(ideal, self.distortion), edge, atol=1e-4)):
+                raise ValueError("distortion is too strong to reach the picture's corners")
+        return self
 
     @model_validator(mode='after')
     def _has_a_view(self) -> Self:
@@ -96,6 +152,7 @@ class Room(Config):
 
     size: Positive = 60.0
     height: Positive = 40.0
+    color: Color = (0.85, 0.85, 0.9)
 
 
 class Variation(Config):
@@ -115,11 +172,11 @@ class Variation(Config):
 
 
 class Window(Config):
-    """The frames that make one input, and their side."""
+    """The frames that make one input, and their shorter side."""
 
     frames: int = Field(3, ge=1, le=8)
     gap_s: float = Field(0.3, ge=0.001, le=10)
-    size_px: int = Field(128, ge=32, le=512)
+    size_px: int = Field(128, ge=32, le=1080)
 
     @property
     def span_s(self) -> float:
@@ -140,12 +197,43 @@ class Scene(Config):
     objects: Objects = Objects()
     ball: Ball = Ball()
     distractor: Distractor | None = None
+    person: Person | None = None
+    marker: Marker | None = None
     camera: Camera = Camera()
     robot: Robot = Robot()
     variation: Variation = Variation()
     window: Window = Window()
     scored_lead_s: float = Field(1.0, ge=0)
     target: Literal['landing', 'landing-time', 'path'] = 'landing'
+
+    @property
+    def frame_px(self) -> tuple[int, int]:
+        """The width and the height of the camera's pictures."""
+        width, height = self.camera.aspect
+        scale = self.window.size_px / min(width, height)
+        return round(width * scale), round(height * scale)
+
+    @property
+    def thrower(self) -> Person:
+        if self.person is None:
+            raise SrlError(f'nobody walks in the scene {self.name}: add `person: {{}}` to it')
+        return self.person
+
+    @model_validator(mode='after')
+    def _has_room_for_the_person(self) -> Self:
+        if (person := self.person) is None:
+            return self
+        low, high = self.ball.launch_height
+        if low < 0.4 * person.height or high > 1.2 * person.height:
+            raise ValueError(
+                f'a person of height {person.height:g} releases the ball between '
+                f'{0.4 * person.height:.3g} and {1.2 * person.height:.3g}: change '
+                'ball.launch_height or person.height'
+            )
+        farthest = self.field_size * person.distance_fields[1] + 0.3 * person.height
+        if self.room and farthest > self.room.size / 2:
+            raise ValueError('person.distance_fields puts the person outside the room')
+        return self
 
     @model_validator(mode='after')
     def _is_possible(self) -> Self:
@@ -171,6 +259,16 @@ def load_scene(scene: str | Path) -> Scene:
     if not path.is_file():
         raise SrlError(f'no scene {scene}: name a YAML file or one of {", ".join(_built_in())}')
     return Scene.parse(_settings(path), path)
+
+
+def scene_file(name: str) -> str | None:
+    """A file that gives the built-in scene of that name, with every key written out."""
+    if name not in _built_in():
+        return None
+    lines = _built_in()[name].read_text().splitlines()
+    comments = [line for line in lines if line.startswith('#')]
+    settings = load_scene(name).model_dump(mode='json', exclude={'name'})
+    return '\n'.join([*comments, yaml.dump(settings, sort_keys=False, default_flow_style=None)])
 
 
 def _built_in() -> dict[str, Path]:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from srl_common.planar import STOP, Command
+from srl_sim.person import draw_stroll
 from srl_sim.robot import Base, Wanderer
 from srl_sim.throws import Flight, Stream, Throw, draw_throw, throw_rng
 from srl_sim.world import Contact, World
@@ -80,6 +81,7 @@ class Score:
 class Simulation:
     """Runs `throws` throws (0 for no end). With `wander`, the robot ignores commands and roams.
 
+    With `stroll_s`, nothing is thrown: the person walks about with the ball for that long.
     `flight` and `release_s` describe the current or the coming throw; `period_s` is the time
     until the next frame.
     """
@@ -88,7 +90,13 @@ class Simulation:
     release_s: float
 
     def __init__(
-        self, world: World, seed: int, throws: int = 0, wander: bool = False, first_throw: int = 0
+        self,
+        world: World,
+        seed: int,
+        throws: int = 0,
+        wander: bool = False,
+        first_throw: int = 0,
+        stroll_s: float = 0.0,
     ) -> None:
         self.world = world
         self.score = Score()
@@ -100,7 +108,11 @@ class Simulation:
         self._camera_rng = throw_rng(seed, Stream.CAMERA, first_throw)
         self.period_s = self._draw_period_s()
         self._tick = Tick()
-        self._plan_throw(START_S + CLEARING_S - world.scene.pause_s)
+        self._throw: Throw | None = None
+        if stroll_s:
+            self._plan_stroll(stroll_s)
+        else:
+            self._plan_throw(START_S + CLEARING_S - world.scene.pause_s)
 
     def step(self, command: Command = STOP) -> Tick:
         """Drive with `command` until the next frame."""
@@ -119,14 +131,30 @@ class Simulation:
     def _plan_throw(self, last_touchdown_s: float) -> None:
         scene, timeline = self.world.scene, self._timeline
         rng = throw_rng(self._seed, Stream.LIVE, self._first_throw + self.score.throws)
-        throw = draw_throw(scene, rng)
+        self._throw = throw = draw_throw(scene, rng, self._throw)
         self.flight = throw.flight
         self.release_s = last_touchdown_s + scene.pause_s + rng.random() / scene.camera.rate_hz
         clearing_s = self.release_s - max(CLEARING_S, -throw.distractor_delay_s)
+        if throw.walk:
+            # The throw waits for the person, who sets out once the last ball is taken away.
+            clearing_s = last_touchdown_s + CLEARING_S if self.score.throws else START_S
+            lead_s = max(-throw.walk.places.times_s[0], -throw.distractor_delay_s)
+            self.release_s = max(self.release_s, clearing_s + lead_s)
         timeline.at(clearing_s, partial(self.world.arrange, throw))
+        if throw.walk:
+            start_walk = partial(self.world.start_walk, throw.walk, clearing_s - self.release_s)
+            timeline.at(clearing_s, start_walk)
         timeline.plan_flights(throw, self.release_s)
         timeline.at(self.release_s, self._release)
         timeline.at(self.release_s + self.flight.duration_s, self._touch_down)
+
+    def _plan_stroll(self, duration_s: float) -> None:
+        scene, rng = self.world.scene, throw_rng(self._seed, Stream.LIVE, self._first_throw)
+        throw = draw_throw(scene, rng)
+        self.flight, self.release_s = throw.flight, np.inf
+        self.world.arrange(throw)
+        self.world.start_walk(draw_stroll(scene, duration_s, rng), 0)
+        self._timeline.at(START_S + duration_s, partial(setattr, self, 'finished', True))
 
     def _release(self) -> None:
         self._tick.release = Event(self.release_s, self.flight.start)

@@ -6,11 +6,10 @@ from enum import IntEnum
 
 import numpy as np
 
+from srl_sim.person import Walk, draw_approach, draw_release_spot
 from srl_sim.scene import Camera, Color, Scene
 from srl_sim.sensor import Sensor
 
-# How far, in RGB from 0 to 1, every drawn colour stays from the ball's.
-COLOR_CLEARANCE = 0.5
 # The objects of a throw are picked from this many times as many shapes.
 SHAPE_CHOICE = 4
 # PyBullet never frees a texture, so floors are drawn from this many.
@@ -80,6 +79,8 @@ class Throw:
     floor_color: Color
     objects: list[Placement]
     view: View
+    lying_balls: list[tuple[float, float]]
+    walk: Walk | None
 
 
 def throw_rng(seed: int, stream: Stream, number: int) -> np.random.Generator:
@@ -90,6 +91,9 @@ def throw_rng(seed: int, stream: Stream, number: int) -> np.random.Generator:
 def draw_flight(scene: Scene, rng: np.random.Generator) -> Flight:
     half = scene.field_size / 2
     start = np.array([*rng.uniform(-half, half, 2), rng.uniform(*scene.ball.launch_height)])
+    if scene.person:
+        spot = draw_release_spot(scene, scene.person, rng)
+        start[:2] = spot.real, spot.imag
     landing = np.array([*rng.uniform(-half, half, 2), scene.ball.radius])
     duration_s = rng.uniform(*scene.ball.flight_s)
     drag = scene.ball.drag + (scene.variation.drag and rng.uniform(0, scene.variation.drag))
@@ -98,12 +102,28 @@ def draw_flight(scene: Scene, rng: np.random.Generator) -> Flight:
     return Flight(start, velocity, duration_s, scene.gravity, drag)
 
 
-def draw_throw(scene: Scene, rng: np.random.Generator) -> Throw:
+def draw_throw(scene: Scene, rng: np.random.Generator, last: Throw | None = None) -> Throw:
+    """The person, if there is one, comes from where they made the `last` throw."""
     flight, distractor = draw_flight(scene, rng), draw_flight(scene, rng)
     delay_s = rng.uniform(-1, 1) * (scene.distractor.offset_s if scene.distractor else 0)
-    floor_color = _draw_color(scene, rng) if scene.random_colors else scene.floor_color
+    seed = scene.objects.layout_seed
+    layout_rng = rng if seed is None else np.random.default_rng(seed)
+    floor_color = _draw_color(scene, layout_rng) if scene.random_colors else scene.floor_color
+    objects = [
+        each for each in _draw_objects(scene, layout_rng) if _is_clear(scene, each.x, each.y)
+    ]
+    spots = layout_rng.uniform(-0.65, 0.65, (scene.objects.balls, 2)) * scene.field_size
+    lying_balls = [(x, y) for x, y in spots if _is_clear(scene, x, y)]
+    view, walk = _draw_view(scene, rng.spawn(1)[0]), None
+    if scene.person:
+        release = flight.start, flight.velocity
+        walk = draw_approach(scene, scene.person, release, rng, last.walk if last else None)
+    return Throw(flight, distractor, delay_s, floor_color, objects, view, lying_balls, walk)
+
+
+def _draw_objects(scene: Scene, rng: np.random.Generator) -> list[Placement]:
     half = scene.field_size / 2
-    palette = [color for color in PALETTE if math.dist(color, scene.ball.color) >= COLOR_CLEARANCE]
+    palette = [color for color in PALETTE if _stands_out(scene, color)] or list(PALETTE)
     objects = []
     for tall, count in ((False, scene.objects.flat), (True, scene.objects.tall)):
         for shape in rng.permutation(count * SHAPE_CHOICE)[:count]:
@@ -115,15 +135,23 @@ def draw_throw(scene: Scene, rng: np.random.Generator) -> Throw:
             if scene.random_colors:
                 color = _draw_color(scene, rng)
             objects.append(Placement(tall, int(shape), x, y, rng.uniform(0, math.pi), color))
-    return Throw(
-        flight, distractor, delay_s, floor_color, objects, _draw_view(scene, rng.spawn(1)[0])
-    )
+    return objects
+
+
+def _is_clear(scene: Scene, x: float, y: float) -> bool:
+    """Whether even the largest object can lie there without covering the marker."""
+    marker = scene.marker
+    return marker is None or max(abs(x), abs(y)) > marker.paper_size / 2 + scene.field_size / 10
+
+
+def _stands_out(scene: Scene, color: Color) -> bool:
+    return math.dist(color, scene.ball.color) >= scene.objects.color_clearance
 
 
 def _draw_color(scene: Scene, rng: np.random.Generator) -> Color:
     while True:
         red, green, blue = rng.random(3)
-        if math.dist((red, green, blue), scene.ball.color) >= COLOR_CLEARANCE:
+        if _stands_out(scene, (red, green, blue)):
             return red, green, blue
 
 
@@ -144,7 +172,7 @@ def _draw_view(scene: Scene, rng: np.random.Generator) -> View:
         (variation.texture * texture / TEXTURES, texture)
         if variation.texture
         else (scene.floor_texture, 0),
-        Sensor(tuple(gain), blur_px, noise, jpeg_quality, rng),
+        Sensor(tuple(gain), blur_px, noise, jpeg_quality, rng, camera.monochrome),
     )
 
 

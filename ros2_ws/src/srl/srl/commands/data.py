@@ -45,7 +45,9 @@ def generate(
     gap_s: Annotated[
         float | None, Option(help="Time between them; by default, the scene's, or one step.")
     ] = None,
-    size: Annotated[int | None, Option(help="A frame's side; by default, 128 pixels.")] = None,
+    size: Annotated[
+        int | None, Option(help="A frame's shorter side; by default, the scene's, or 128 pixels.")
+    ] = None,
     steps: Annotated[
         int | None,
         Option(min=1, max=10_000, help="End an environment's episodes here; by default, at 50."),
@@ -111,13 +113,19 @@ def import_(
 
 @app.command()
 def inspect(
-    path: Annotated[Path, Argument(help='A recording, dataset or model, or "default".')],
+    path: Annotated[
+        Path, Argument(help='A recording, dataset or model, "default", or a built-in scene.')
+    ],
     as_json: options.Json = False,
 ) -> None:
-    """What a recording, LeRobot dataset, DeepLabCut project, dataset or model holds."""
+    """What a recording, LeRobot dataset, DeepLabCut project, dataset or model holds.
+
+    For a built-in scene, it prints the file to copy and change.
+    """
     from srl.inspection import describe
 
-    show(describe(path), as_json)
+    described = describe(path)
+    show(described, as_json, described.get('scene_file'))
 
 
 @app.command()

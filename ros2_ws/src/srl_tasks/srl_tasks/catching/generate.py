@@ -2,14 +2,17 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from srl_common.errors import SrlError
 from srl_data.dataset.episode import Label, StoredEpisode
 from srl_data.dataset.rendering import render_pieces
-from srl_data.dataset.store import Source, writing
+from srl_data.dataset.store import Source, read_manifest, writing
 from srl_sim.camera import Pinhole
 from srl_sim.robot import Base, Wanderer
 from srl_sim.scene import PATH_S, Scene
@@ -40,12 +43,21 @@ def generate(
     source = Source(
         key=f'simulator, seed {seed}',
         name=f'{scene.name}, seed {seed}',
-        recipe={'scene': scene.model_dump(mode='json'), 'seed': seed, 'throws': throws},
+        recipe={'scene': _as_stored(scene, out), 'seed': seed, 'throws': throws},
         truth_names=tuple(name.format(scene.unit) for name in TRUTH_NAMES),
         simulated=True,
     )
     with writing(out, scene_task(scene), [source], append, overwrite) as writer:
         render_pieces(writer, source, partial(_render_throws, scene, seed), throws, PIECE_THROWS)
+
+
+def _as_stored(scene: Scene, out: Path) -> dict[str, Any]:
+    """A dataset that was begun by an earlier srl has the same scene under fewer keys."""
+    with suppress(SrlError):
+        for source in read_manifest(out).sources:
+            if (held := source.recipe.get('scene')) and Scene.parse(held, out) == scene:
+                return held
+    return scene.model_dump(mode='json')
 
 
 def share_out_of_view(scene: Scene) -> float:
@@ -92,8 +104,10 @@ def film(
     world.base = base = Base(scene.robot, wanderer.draw_point())
     timeline = Timeline(world, min(stamps_s[0], throw.distractor_delay_s, 0))
     timeline.plan_flights(throw, 0)
-    # Before its release the ball is absent, at rest or rolling, and the other may be flying.
-    if rng.random() < 0.5:
+    # Before its release the ball is held, absent, at rest or rolling, and the other may be flying.
+    if throw.walk:
+        world.start_walk(throw.walk, timeline.time_s)
+    elif rng.random() < 0.5:
         spot, roll = wanderer.draw_point(), wanderer.draw_point() / 2 * rng.integers(2)
         position = np.array([spot.real, spot.imag, scene.ball.radius])
         world.put_ball(position, np.array([roll.real, roll.imag, 0]))

@@ -26,8 +26,8 @@ def landing_task(window: Window, unit: str, frame_id: str, scored_lead_s: float)
 
 def scene_task(scene: Scene) -> Task:
     """Only the plain landing point is scored at one lead time; the others, on all windows."""
-    size_px, unit = scene.window.size_px, scene.unit
-    camera = Camera(width_px=size_px, height_px=size_px)
+    (width_px, height_px), unit = scene.frame_px, scene.unit
+    camera = Camera(width_px=width_px, height_px=height_px)
     window = Window(frames=scene.window.frames, gap_s=scene.window.gap_s, cameras=(camera,))
     task = landing_task(window, unit, FIELD_FRAME, scene.scored_lead_s)
     if scene.target == 'landing':

@@ -41,10 +41,10 @@ class CatchEnv(gymnasium.Env[Observation, np.ndarray]):
         )
         self._world: World | None = World(self.scene)
         self._turns = loaded.robot.drive == 'differential'
-        size_px = loaded.window.size_px
+        width_px, height_px = loaded.frame_px
         self.action_space = Box(-1, 1, (2,), np.float32)
         self.observation_space: Any = Dict(
-            camera=Box(0, 255, (size_px, size_px, 3), np.uint8),
+            camera=Box(0, 255, (height_px, width_px, 3), np.uint8),
             odometry=Box(-np.inf, np.inf, (6 if self._turns else 4,), np.float32),
         )
 

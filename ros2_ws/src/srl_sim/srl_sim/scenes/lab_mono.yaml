@@ -1,0 +1,4 @@
+# A tennis ball through a monochrome camera.
+base: lab_tennis
+name: lab_mono
+camera: {monochrome: true}
