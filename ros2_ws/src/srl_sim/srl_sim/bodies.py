@@ -28,14 +28,17 @@ class Bodies:
         self._client.move(floor, (0, 0, 0))
         return floor
 
-    def walls(self, room: Room) -> None:
+    def walls(self, room: Room) -> list[int]:
         half, thin = room.size / 2, room.size / 200
+        walls = []
         for side in (1, 1j, -1, -1j):
             half_extents = (
                 (thin, half, room.height / 2) if side.real else (half, thin, room.height / 2)
             )
             wall = self._box(half_extents, room.color)
             self._client.move(wall, (side.real * (half + thin), side.imag * (half + thin), 0))
+            walls.append(wall)
+        return walls
 
     def marker(self, marker: Marker) -> None:
         """Black squares on a sheet of paper."""

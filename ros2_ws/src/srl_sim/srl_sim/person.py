@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from srl_sim.scene import Person, Scene
 
@@ -57,7 +58,7 @@ class Walk:
     def limbs(self, time_s: float) -> np.ndarray:
         """The two ends of each of `LIMBS`."""
         origin, axes, swing = self._stance(time_s)
-        ends = [((0, 0, 0.92), (0, 0, 0.94))]
+        ends: list[tuple[ArrayLike, ArrayLike]] = [((0, 0, 0.92), (0, 0, 0.94))]
         ends += [((0, side * 0.04, HIP_HEIGHT), (0, side * 0.04, 0.77)) for side in (1, -1)]
         for side in (1, -1):
             hip = np.array([0, side * HIP_ASIDE, HIP_HEIGHT])

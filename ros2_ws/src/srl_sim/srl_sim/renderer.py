@@ -2,7 +2,8 @@
 
 import math
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import cv2
 import numpy as np
@@ -24,8 +25,8 @@ _SKY = np.uint32(0xFFFFFFFF)
 class Renderer:
     """Make it while only the floor, the walls and the marker are in sight."""
 
-    def __init__(self, client: Client, scene: Scene, floor: int) -> None:
-        self._client, self._scene, self._floor = client, scene, floor
+    def __init__(self, client: Client, scene: Scene, floor: int, walls: list[int]) -> None:
+        self._client, self._scene, self._floor, self._walls = client, scene, floor, walls
         self.camera = Pinhole(scene)
         self._view = self.camera.view_matrix()
         self._sensor = Sensor(monochrome=scene.camera.monochrome)
@@ -42,17 +43,19 @@ class Renderer:
         self._background = self._bare.copy()
 
     def add_still(self, boxes: Sequence[Box]) -> None:
-        self._draw(self._background, boxes)
+        with self._room_left_out():
+            self._draw(self._background, boxes)
 
     def frame(self, boxes: Sequence[Box], balls: Sequence[int], whole: bool) -> np.ndarray:
         """The camera's RGB picture. `boxes` hold all that moves, but for the balls."""
         camera, radii = self._scene.camera, np.full(3, self._scene.ball.radius)
         picture = self.region(self.camera.whole) if whole else self._background.copy()
-        self._draw(picture, boxes)
-        if camera.exposure_s or camera.readout_s:
-            self._expose_balls(picture, balls, radii)
-        else:
-            self._draw(picture, [(self._client.position(ball), radii) for ball in balls])
+        with self._room_left_out():
+            self._draw(picture, boxes)
+            if camera.exposure_s or camera.readout_s:
+                self._expose_balls(picture, balls, radii)
+            else:
+                self._draw(picture, [(self._client.position(ball), radii) for ball in balls])
         size = self.camera.width_px, self.camera.height_px
         return self._sensor.expose(self.camera.through_lens(picture), size)
 
@@ -61,11 +64,32 @@ class Renderer:
         frustum = self.camera.frustum(region)
         return self._client.picture(right - left, bottom - top, self._view, frustum)
 
+    @contextmanager
+    def _room_left_out(self) -> Iterator[None]:
+        """A room takes most of the time to draw, and from inside it hides nothing."""
+        room, client = self._scene.room, self._client
+        is_inside = room and np.abs(self.camera.position[:2]).max() < room.size / 2
+        bodies = [self._floor, *self._walls] if is_inside else []
+        poses = [client.bullet.getBasePositionAndOrientation(body) for body in bodies]
+        for body in bodies:
+            client.park(body)
+        yield
+        for body, pose in zip(bodies, poses, strict=True):
+            client.move(body, *pose)
+
+    def _over_room(self, region: Region) -> np.ndarray:
+        left, top, right, bottom = region
+        drawn = self.region(region)
+        if not self._walls:
+            return drawn
+        pixels, bare = drawn.view(np.uint32), self._bare[top:bottom, left:right].view(np.uint32)
+        return np.where(pixels == _SKY, bare, pixels).view(np.uint8)
+
     def _draw(self, picture: np.ndarray, boxes: Sequence[Box]) -> None:
         for box in boxes:
             if region := self.camera.region_of(*box):
                 left, top, right, bottom = region
-                picture[top:bottom, left:right] = self.region(region)
+                picture[top:bottom, left:right] = self._over_room(region)
 
     def _expose_balls(self, picture: np.ndarray, balls: Sequence[int], radii: np.ndarray) -> None:
         """Draw each ball along its path while its row is exposed."""
@@ -87,7 +111,7 @@ class Renderer:
             samples = []
             for share in (np.arange(count) + 0.5) / count - 0.5:
                 client.move(ball, (middle + share * smear).tolist(), turn)
-                samples.append(self.region(region))
+                samples.append(self._over_room(region))
             left, top, right, bottom = region
             picture[top:bottom, left:right] = np.mean(samples, axis=0) + 0.5
             client.move(ball, position, turn)

@@ -41,8 +41,7 @@ class World:
         bullet.resetDebugVisualizerCamera(1.2 * scene.field_size, 30, -35, (0, 0, 0))
         bodies = Bodies(self.client, scene)
         floor = bodies.floor()
-        if scene.room:
-            bodies.walls(scene.room)
+        walls = bodies.walls(scene.room) if scene.room else []
         if scene.marker:
             bodies.marker(scene.marker)
         self._basket, self._rim = bodies.robot()
@@ -62,7 +61,7 @@ class World:
         self._walk_s, self._holds_ball = 0.0, False
         self._placed: list[int] = []
         self._balls_in_play: set[int] = set()
-        self.renderer = Renderer(self.client, scene, floor)
+        self.renderer = Renderer(self.client, scene, floor, walls)
         if is_window:
             bullet.configureDebugVisualizer(bullet.COV_ENABLE_GUI, False)
         # In a client with a window, every render waits for the screen. So a twin shows the poses.
