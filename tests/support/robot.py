@@ -1,16 +1,18 @@
-"""A stand-in for a real base and its camera's estimates, on a test's node."""
+"""Stand-ins for a real base or arm and its camera's estimates, on a test's node."""
 
 import math
 import time
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseWithCovarianceStamped, TwistStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TwistStamped
 from nav_msgs.msg import Odometry
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool
 
+from srl_common.cup import SERVO_TOPIC, Twist
 from srl_common.planar import Command
-from srl_common.ros import LOSSLESS, to_stamp
+from srl_common.ros import LOSSLESS, cup_message, to_stamp
+from srl_sim.arm import Arm
 from srl_sim.robot import Base
 from srl_sim.scene import Robot
 
@@ -28,11 +30,21 @@ class StandIn:
         if kind:
             self.follow(kind, topic)
         ros.node.create_subscription(DiagnosticArray, '/diagnostics', self._on_status, 10)
-        self.publishers = [ros.talk(Odometry, 'odom')]
+        self.publishers = self.connect()
         self._estimates = ros.node.create_publisher(
             PoseWithCovarianceStamped, 'landing_estimate', LOSSLESS
         )
         self._switch = ros.node.create_client(SetBool, 'catcher/enable')
+
+    def connect(self):
+        return [self._ros.talk(Odometry, 'odom')]
+
+    def pose_message(self, header):
+        odometry = Odometry(header=header, child_frame_id='base')
+        (position, yaw), pose = self.frozen_pose or self.base.pose, odometry.pose.pose
+        pose.position.x, pose.position.y = position.real, position.imag
+        pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+        return odometry
 
     def follow(self, kind, topic='cmd_vel'):
         self._ros.node.create_subscription(kind, topic, self._on_command, LOSSLESS)
@@ -58,12 +70,8 @@ class StandIn:
         now_s = self._advance()
         stamp = to_stamp(self.frozen_stamp_s or now_s - self.odometry_lag_s)
         header = Header(stamp=stamp, frame_id=self.odometry_frame)
-        odometry = Odometry(header=header, child_frame_id='base')
-        (position, yaw), pose = self.frozen_pose or self.base.pose, odometry.pose.pose
-        pose.position.x, pose.position.y = position.real, position.imag
-        pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
         for publisher in self.publishers:
-            publisher.publish(odometry)
+            publisher.publish(self.pose_message(header))
         if self.goal is not None:
             header = Header(stamp=to_stamp(now_s - self.camera_lag_s), frame_id=self.goal_frame)
             estimate = PoseWithCovarianceStamped(header=header)
@@ -81,9 +89,21 @@ class StandIn:
     def _on_command(self, message):
         self._advance()
         self.messages.append(message)
-        twist = getattr(message, 'twist', message)
-        self.base.command = Command(complex(twist.linear.x, twist.linear.y), twist.angular.z)
+        twist = Twist.read(getattr(message, 'twist', message))
+        self.base.command = twist if isinstance(self.base, Arm) else twist.planar
 
     def _on_status(self, message):
         name = f'{self._ros.namespace}/catcher'
         self.statuses += [status for status in message.status if status.name == name]
+
+
+class ArmStandIn(StandIn):
+    def __init__(self, ros):
+        super().__init__(ros, topic=SERVO_TOPIC)
+        self.base, self.odometry_frame = Arm(Robot()), 'panda_link0'
+
+    def connect(self):
+        return [self._ros.talk(PoseStamped, 'cup_pose')]
+
+    def pose_message(self, header):
+        return cup_message(self.frozen_pose or self.base.cup, header)

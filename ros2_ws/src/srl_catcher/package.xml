@@ -2,7 +2,7 @@
 <package format="3">
   <name>srl_catcher</name>
   <version>0.1.0</version>
-  <description>Drives a base to a predicted landing point</description>
+  <description>Drives a base or an arm to a predicted landing point</description>
   <maintainer email="maintainers@srl.example">The srl contributors</maintainer>
   <license>MIT</license>
 
@@ -10,6 +10,7 @@
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>

@@ -12,7 +12,9 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from srl_catcher.limits import Drive
 from srl_common.config import Config
+from srl_common.cup import SERVO_TOPIC
 from srl_common.errors import SrlError
 
 MODULES = {
@@ -226,7 +228,7 @@ class _GivenStreams(Launch):
 
 
 class CatchReal(_GivenStreams):
-    """Encoder and catcher on a real camera and base. The catcher starts disabled, and slow."""
+    """Encoder and catcher on a real camera and robot. The catcher starts disabled, and slow."""
 
     model: str = Field(description='A model folder trained on this camera.')
     camera: str = Field(
@@ -236,11 +238,11 @@ class CatchReal(_GivenStreams):
     odom: str = Field('odom', description="The base's odometry topic.")
     cmd_vel: str = Field('cmd_vel', description="The base's command topic.")
     stamped_cmd_vel: bool = Field(True, description='The base takes TwistStamped, not Twist.')
-    drive: Literal['holonomic', 'differential'] = Field(
-        'holonomic', description='The kind of base.'
-    )
+    drive: Drive = Field('holonomic', description='The kind of base, or an arm.')
+    cup_pose: str = Field('cup_pose', description="An arm's PoseStamped topic.")
+    servo: str = Field(SERVO_TOPIC, description="MoveIt Servo's topic for twists.")
     metres_per_unit: float = Field(0.0, ge=0, description="The model's unit, if it isn't metres.")
-    dry_run: bool = Field(False, description='Publish on cmd_vel_dry_run, never on cmd_vel.')
+    dry_run: bool = Field(False, description='Publish on cmd_vel_dry_run, not to the robot.')
     use_sim_time: bool = Field(False, description='Take the time from /clock.')
 
     def _node_names(self) -> list[str]:
@@ -257,7 +259,7 @@ class CatchReal(_GivenStreams):
         encoder.respawn = True
         base = ('stamped_cmd_vel', 'drive', 'metres_per_unit', 'dry_run')
         catcher = self._node('catcher', *base, 'clock_offset_s', 'use_sim_time')
-        catcher.remappings = {'odom': self.odom, 'cmd_vel': self.cmd_vel}
+        catcher.remappings = self._robot_topics(catcher.parameters['drive'])
         model = encoder.parameters['model']
         unit = ModelFolder(model).landing_unit(catcher.parameters.get('field_frame', 'field'))
         if not catcher.parameters['metres_per_unit']:
@@ -267,6 +269,20 @@ class CatchReal(_GivenStreams):
                 )
             catcher.parameters['metres_per_unit'] = 1.0
         return [encoder, catcher]
+
+    def _robot_topics(self, drive: str) -> dict[str, str]:
+        base, arm = (
+            {'odom': 'odom', 'cmd_vel': 'cmd_vel'},
+            {'cup_pose': 'cup_pose', 'servo': SERVO_TOPIC},
+        )
+        own, other = (arm, base) if drive == 'arm' else (base, arm)
+        for argument, topic in other.items():
+            if getattr(self, argument) != topic:
+                raise SrlError(
+                    f'{argument}:= does not go with drive:={drive}, '
+                    f'whose topics are {":= and ".join(own)}:='
+                )
+        return {topic: getattr(self, argument) for argument, topic in own.items()}
 
 
 class Record(_Simulated):

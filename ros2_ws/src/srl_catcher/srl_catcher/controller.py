@@ -11,6 +11,7 @@ from srl_catcher.fence import Fence
 from srl_catcher.fusion import Fusion
 from srl_catcher.limits import Limits
 from srl_catcher.odometry_check import OdometryCheck
+from srl_common.cup import Twist
 from srl_common.planar import STOP, Command, Pose, capped
 
 # Braking plans with this share of the acceleration limit, leaving the rest for corrections.
@@ -22,10 +23,15 @@ ARRIVED_M, DEPARTED_M = 0.01, 0.025
 LONGEST_GAP_S = 10.0
 # The odometry may be this far behind at full speed, and any distance at a crawl, in m/s.
 UNSEEN_M, CRAWL_SPEED = 0.02, 0.07
+# What is tried between driving on, at 1, and braking, at 0.
+EASING_SHARES = (0.7, 0.4, 0.2)
+# The way back to the field's origin is no faster than this, in m/s: someone may be coming near.
+RETURN_SPEED = 0.25
 
 
 class State(Enum):
     DRIVING = 'driving to the landing point'
+    RETURNING = "returning to the field's origin"
     NO_ESTIMATE = 'no fresh landing estimate'
     LATE_ESTIMATE = 'the landing estimates are late'
     FENCED = 'the landing point is outside the fence'
@@ -35,6 +41,10 @@ class State(Enum):
     FAULT = 'stopped by an odometry fault'
     NO_FIELD = "the field's pose is unknown"
     OUTSIDE = 'the robot is outside the fence'
+
+
+MOVING = (State.DRIVING, State.RETURNING)
+_ON_THE_WAY_BACK = (State.NO_ESTIMATE, State.FENCED, State.LAGGING, State.RETURNING)
 
 
 class Controller:
@@ -57,6 +67,8 @@ class Controller:
         self._models = base_models(limits, -math.inf)
         self._pose = Pose()
         self._estimate_s = self._odometry_s = self._command_s = -math.inf
+        # When the robot last drove to a landing point, if it has yet to return from there.
+        self._drove_s = math.inf
         self._estimate_late = self._odometry_late = self._arrived = False
         self._command = self._motion = STOP
 
@@ -105,10 +117,11 @@ class Controller:
         self._motion = self._toward(self._command, period_s) if sent else STOP
         self.state = self._state(now_s)
         self._command, self._command_s = STOP, now_s
-        if sent and self.field and self.state is State.DRIVING:
+        if sent and self.field and self.state in MOVING:
             self._command = self._drive(self.field, now_s, min(period_s, self.limits.timeout_s))
         else:
             self._arrived = False
+        self._plan_return(now_s, sent)
         for model in self._models:
             model.send(STOP if self._dry_run else self._command, now_s)
         return self._command
@@ -117,6 +130,23 @@ class Controller:
         """Note that others may move the base, so that what it has done until now is no fault."""
         self._check = OdometryCheck(self.limits)
 
+    def twist(self, now_s: float, sent: bool = True) -> Twist:
+        """The `command`, as the robot is to get it."""
+        return Twist.of(self.command(now_s, sent))
+
+    def explain_outside(self) -> str:
+        return f"{State.OUTSIDE.value}: move it inside, or check the field's pose"
+
+    def _plan_return(self, now_s: float, sent: bool) -> None:
+        """Any other stop calls the return off, so that none begins long after its throw."""
+        if sent and self.state is State.DRIVING and self.limits.return_after_s:
+            self._drove_s = now_s
+        elif not sent or self._arrived or self.state not in _ON_THE_WAY_BACK:
+            self._drove_s = math.inf
+
+    def _is_inside(self, field: Pose) -> bool:
+        return self._fence.holds_robot(field.locate(self._pose.position))
+
     def _state(self, now_s: float) -> State:
         if self.fault:
             return State.FAULT
@@ -124,25 +154,30 @@ class Controller:
             return State.LATE_ODOMETRY if self._odometry_late else State.NO_ODOMETRY
         if self.field is None:
             return State.NO_FIELD
-        if not self._fence.holds_robot(self.field.locate(self._pose.position)):
+        if not self._is_inside(self.field):
             return State.OUTSIDE
         if self._check.lags:
             return State.LAGGING
         if not self._is_fresh(self._estimate_s, now_s):
-            return State.LATE_ESTIMATE if self._estimate_late else State.NO_ESTIMATE
+            if self._estimate_late:
+                return State.LATE_ESTIMATE
+            is_due = now_s - self._drove_s >= self.limits.return_after_s
+            return State.RETURNING if is_due else State.NO_ESTIMATE
         return State.DRIVING if self._fence.surrounds(self.goal) else State.FENCED
 
     def _drive(self, field: Pose, now_s: float, period_s: float) -> Command:
-        """The first that the fence allows of: driving on, braking, only turning, and a stop."""
+        """The first that the fence allows of: going on, easing off, braking, turning, a stop."""
         pose = Pose(field.locate(self._pose.position), self._pose.yaw - field.yaw)
         pose_now = self._models[NOMINAL].path(pose, now_s)[-1]
-        wish = self._wish(pose_now.locate(self._fence.nearest_goal(self.goal)))
+        returning = self.state is State.RETURNING
+        wish = self._wish(pose_now.locate(0j if returning else self._fence.nearest_goal(self.goal)))
         hold_s = max(period_s, self.limits.reaction_s)
         # Slowing down in good time is smoother than being stopped by the fence at the last moment.
         room = self._fence.room(pose_now.position, wish.velocity * cmath.rect(1, pose_now.yaw))
         slowest = min(self._models, key=lambda model: model.acceleration)
         speed = _speed_to_stop_in(room, slowest.acceleration, slowest.delay_s + hold_s)
-        wish = Command(capped(wish.velocity, min(speed, self._blind_speed())), wish.turn_rate)
+        speed = min(speed, self._blind_speed(), RETURN_SPEED if returning else math.inf)
+        wish = Command(capped(wish.velocity, speed), wish.turn_rate)
         onward = self._toward(wish, self.limits.reaction_s)
         # The fence must hold as well if the odometry has got stuck, and that hasn't shown yet.
         cases = [
@@ -151,7 +186,10 @@ class Controller:
             for position in {pose.position, pose.place(self._check.unseen(number))}
         ]
         braking = self._toward(Command(0j, wish.turn_rate), self.limits.reaction_s)
-        for command in (onward, braking, Command(0j, onward.turn_rate)):
+        # Without these, a base that reacts late would inch along in jerks at full acceleration.
+        gain = onward.velocity - braking.velocity
+        easing = [onward._replace(velocity=braking.velocity + gain * s) for s in EASING_SHARES]
+        for command in (onward, *easing, braking, Command(0j, onward.turn_rate)):
             if command == STOP or all(
                 self._fence.allows(command, model, start, now_s, hold_s) for model, start in cases
             ):
@@ -173,7 +211,7 @@ class Controller:
         self._arrived = abs(offset) < (DEPARTED_M if self._arrived else ARRIVED_M)
         if self._arrived:
             return STOP
-        if limits.drive == 'holonomic':
+        if limits.drive != 'differential':
             speed = self._approach(abs(offset), limits.max_speed, limits.max_acceleration)
             return Command(cmath.rect(speed, cmath.phase(offset)))
         # Backwards is as good as forwards. Within reach of one reaction, turning only dithers.

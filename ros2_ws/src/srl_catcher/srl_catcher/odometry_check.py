@@ -19,6 +19,10 @@ PATIENCE_S = 0.5
 LEAST_TURN_RATE = 0.15
 # Slower travel may be lost in a dead band too. A share of it is expected, so that creeping ends.
 LEAST_SPEED, CREEP_SHARE = 0.06, 0.3
+BASE_CAUSES = 'the base is blocked, switched off or of another drive'
+ARM_CAUSES = (
+    'Servo is paused, is not switched to twist commands, is on another clock, or has halted the arm'
+)
 
 
 class _Mark(NamedTuple):
@@ -96,9 +100,11 @@ class OdometryCheck:
         turned = math.remainder(pose.yaw - before.yaw, math.tau)
         moved = Pose(before.position, before.yaw + turned / 2).locate(pose.position)
         limits = self._limits
+        is_arm = limits.drive == 'arm'
+        source = "the cup's pose" if is_arm else 'the odometry'
         distance = math.hypot(moved.real, moved.imag)
         if not distance <= max(map(abs, ways)) + JUMP_M + JITTER_S * limits.max_speed:
-            return f'the odometry jumped by {distance:.3g} m'
+            return f'{source} jumped by {distance:.3g} m'
         if abs(turned) > max(map(abs, turns)) + JUMP_RAD + JITTER_S * limits.max_turn_rate:
             return f"the odometry's heading jumped by {abs(turned):.2f} rad"
         if max(map(abs, turns)) < LEAST_TURN_RATE * period_s:
@@ -109,7 +115,8 @@ class OdometryCheck:
         self._lagged_s = self._lagged_s + period_s if self.lags else 0.0
         if self._lagged_s < PATIENCE_S:
             return ''
-        return (
-            f'the odometry does not {"move" if self._travel.lags else "turn"} as commanded: '
-            'it is stuck or reversed, or the base is blocked, switched off or of another drive'
+        verb, causes = (
+            'move' if self._travel.lags else 'turn',
+            ARM_CAUSES if is_arm else BASE_CAUSES,
         )
+        return f'{source} does not {verb} as commanded: it is stuck or reversed, or {causes}'

@@ -12,6 +12,8 @@ import psutil
 import rclpy
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Vector3
+from geometry_msgs.msg import Twist as TwistMessage
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
@@ -22,6 +24,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from srl_common.config import Config
+from srl_common.cup import CupPose, Twist
 from srl_common.errors import SrlError
 
 SPIN_TIMEOUT_S = 0.05
@@ -44,8 +47,13 @@ class SrlNode(Node):
     def close(self) -> None:
         """Called last, while publishing still works."""
 
-    def parameters[Parameters: Config](self, kind: type[Parameters]) -> Parameters:
-        """Declare each field of `kind` as a read-only parameter, and return their values."""
+    def parameters[Parameters: Config](
+        self, kind: type[Parameters], defaults: dict[str, Any] | None = None
+    ) -> Parameters:
+        """Declare each field of `kind` as a read-only parameter, and return their values.
+
+        `defaults` take the place of the fields' own.
+        """
         values = {}
         for name, schema in kind.model_json_schema()['properties'].items():
             # Dynamic typing, because YAML reads "12" as an integer even where a float is meant.
@@ -58,8 +66,9 @@ class SrlNode(Node):
             elif low is not None and high is not None:
                 span = FloatingPointRange(from_value=float(low), to_value=float(high))
                 descriptor.floating_point_range = [span]
+            default = (defaults or {}).get(name, schema['default'])
             try:
-                value = self.declare_parameter(name, schema['default'], descriptor).value
+                value = self.declare_parameter(name, default, descriptor).value
             except rclpy.exceptions.InvalidParameterValueException:
                 raise SrlError(f'parameter {name} must lie between {low} and {high}') from None
             values[name] = str(value) if schema['type'] == 'string' else value
@@ -147,6 +156,17 @@ def image_message(rgb: np.ndarray, header: Header) -> Image:
     layout = {'height': height, 'width': width, 'encoding': 'rgb8', 'step': 3 * width}
     # The message copies bytes in one go, but an ndarray value by value.
     return Image(header=header, data=rgb.tobytes(), **layout)
+
+
+def twist_message(twist: Twist) -> TwistMessage:
+    linear, angular = (Vector3(x=float(x), y=float(y), z=float(z)) for x, y, z in twist)
+    return TwistMessage(linear=linear, angular=angular)
+
+
+def cup_message(cup: CupPose, header: Header) -> PoseStamped:
+    position = Point(x=cup.position.real, y=cup.position.imag, z=cup.height)
+    orientation = Quaternion(**dict(zip('xyzw', cup.orientation, strict=True)))
+    return PoseStamped(header=header, pose=Pose(position=position, orientation=orientation))
 
 
 def to_stamp(time_s: float) -> Time:

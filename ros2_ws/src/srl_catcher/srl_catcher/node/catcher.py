@@ -1,4 +1,4 @@
-"""The catcher as a ROS node: landing estimates and odometry in, velocity commands out."""
+"""The catcher as a ROS node: landing estimates and the robot's pose in, velocity commands out."""
 
 import re
 import time
@@ -7,67 +7,56 @@ from typing import Any
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from nav_msgs.msg import Odometry
-from pydantic import Field
-from rclpy.qos import qos_profile_sensor_data
 from std_srvs.srv import SetBool
 from visualization_msgs.msg import MarkerArray
 
-from srl_catcher.controller import Controller, State
+from srl_catcher.arm_controller import ArmController
+from srl_catcher.controller import MOVING, Controller, State
 from srl_catcher.fusion import is_covariance
-from srl_catcher.limits import Limits
+from srl_catcher.limits import ARM_DEFAULTS
 from srl_catcher.node.command_topic import CommandTopic
-from srl_catcher.node.field import FieldLocator, plain_frame, planar_pose
+from srl_catcher.node.field import FieldLocator, planar_pose
 from srl_catcher.node.markers import draw_markers
-from srl_common.planar import STOP, Pose
-from srl_common.ros import LOSSLESS, Acknowledger, SrlNode, sensor_qos
+from srl_catcher.node.parameters import Parameters
+from srl_catcher.node.pose_source import PoseSource, Reading
+from srl_catcher.node.servo_topic import ServoTopic
+from srl_catcher.node.transforms import Transforms, has_tf2, plain_frame
+from srl_common.cup import CupPose, Twist
+from srl_common.planar import Pose
+from srl_common.ros import Acknowledger, SrlNode, sensor_qos
 from srl_common.stamps import StampAge, to_seconds
 
 COMMAND_PERIOD_S = 0.02
 MARKER_PERIOD_S = 0.1
 MATCHING_PERIOD_S = 0.25
 CLOCK_STALL_S = 0.25
-
-
-class Parameters(Limits):
-    enabled: bool = Field(False, description='Start enabled, without a call to ~/enable.')
-    dry_run: bool = Field(False, description='Publish on cmd_vel_dry_run, never on cmd_vel.')
-    stamped_cmd_vel: bool = Field(
-        True, description='Publish TwistStamped, not Twist, unless the base takes only the other.'
-    )
-    clock_offset_s: float = Field(
-        0.0, ge=-5e9, le=5e9, description="How far the camera's clock is ahead of this node's."
-    )
-    odom_clock_offset_s: float = Field(
-        0.0, ge=-5e9, le=5e9, description="How far the odometry's clock is ahead of this node's."
-    )
-    field_frame: str = Field('field', description='The frame_id that estimates must have.')
-    use_tf2: bool = Field(True, description="Take the field's pose from tf2.")
-    field_x: float = Field(0.0, ge=-1e4, le=1e4, description="The field's origin in odometry, m.")
-    field_y: float = Field(0.0, ge=-1e4, le=1e4, description="The field's origin in odometry, m.")
-    field_yaw: float = Field(0.0, ge=-7, le=7, description="The field's x axis in odometry, rad.")
-    lockstep: bool = Field(False, description='Subscribe reliably and answer each odometry.')
+# A Franka reports its pose at 1 kHz, of which a quarter is plenty.
+SHORTEST_POSE_GAP_S = 0.004
 
 
 class CatcherNode(SrlNode):
     def __init__(self) -> None:
         super().__init__('catcher')
-        self._settings = settings = self.parameters(Parameters)
+        drive = self._parameter_overrides.get('drive')
+        is_arm = bool(drive and drive.value == 'arm')
+        self._settings = settings = self.parameters(Parameters, ARM_DEFAULTS if is_arm else None)
         self._enabled = settings.enabled
+        wants_tf2 = settings.use_tf2 or (is_arm and settings.cup_frame)
+        transforms = Transforms(self) if wants_tf2 and has_tf2() else None
         self._field = FieldLocator(
-            self, settings.field_frame, settings.use_tf2, self._given_field()
+            settings.field_frame, transforms if settings.use_tf2 else None, self._given_field()
         )
-        self._controller = Controller(settings, dry_run=settings.dry_run)
-        self._odometry_frame, self._base_frame = 'odom', 'base_link'
-        self._controller.field = self._field.locate(self._odometry_frame)
+        self._poses = PoseSource(self, settings, transforms, self._on_pose)
+        self._controller = (ArmController if is_arm else Controller)(
+            settings, dry_run=settings.dry_run
+        )
+        self._controller.field = self._field.locate(self._poses.frame)
         self._odometry_stamp_s = 0.0
-        self._odometry_number: int | None = None
         self._estimate_age = StampAge(settings.clock_offset_s)
         self._odometry_age = StampAge(settings.odom_clock_offset_s, 'odom_clock_offset_s')
         self._estimate_error = self._estimate_warning = self._logged_error = ''
         self._clock_s = self._ticked_s = 0.0
-        topic = 'cmd_vel_dry_run' if settings.dry_run else 'cmd_vel'
-        self._commands = CommandTopic(self, topic, settings.stamped_cmd_vel)
+        self._commands = self._command_topic()
         self._markers = self.create_publisher(MarkerArray, 'markers', 1)
         self._acknowledge = Acknowledger(self, settings.lockstep)
         self.create_subscription(
@@ -76,10 +65,6 @@ class CatcherNode(SrlNode):
             self._on_estimate,
             sensor_qos(settings.lockstep),
         )
-        # With a queue of one, one publisher's messages could hide those of a second.
-        qos = LOSSLESS if settings.lockstep else qos_profile_sensor_data
-        on_odometry: Any = self._on_odometry  # rclpy's annotations lack the second argument.
-        self._odometry = self.create_subscription(Odometry, 'odom', on_odometry, qos)
         self.create_service(SetBool, '~/enable', self._on_enable)
         self._enable_name = f'{self.get_fully_qualified_name()}/enable'
         if not settings.lockstep:
@@ -92,8 +77,15 @@ class CatcherNode(SrlNode):
 
     def close(self) -> None:
         if self._enabled:
-            self._commands.publish(STOP, self._base_frame)
+            self._commands.publish(Twist(), self._poses.command_frame)
             self._commands.flush()
+
+    def _command_topic(self) -> CommandTopic:
+        settings = self._settings
+        if settings.drive == 'arm' and not settings.dry_run:
+            return ServoTopic(self, settings)
+        topic = 'cmd_vel_dry_run' if settings.dry_run else 'cmd_vel'
+        return CommandTopic(self, topic, settings.stamped_cmd_vel)
 
     def _given_field(self) -> Pose | None:
         """Zeros beside `use_tf2: true` are a template's, and no measurement."""
@@ -106,7 +98,7 @@ class CatcherNode(SrlNode):
         if request.data:
             self._controller.clear_fault()
         elif self._enabled:
-            self._commands.publish(STOP, self._base_frame)
+            self._commands.publish(Twist(), self._poses.command_frame)
         self._enabled = request.data
         response.success, response.message = True, 'enabled' if request.data else 'disabled'
         return response
@@ -127,45 +119,34 @@ class CatcherNode(SrlNode):
         if not self._settings.lockstep:
             self._drive()
 
-    def _on_odometry(self, message: Odometry, info: dict[str, Any]) -> None:
+    def _on_pose(self, reading: Reading) -> None:
         controller, now_s = self._controller, self.now_s()
-        fault = self._note_source(message, info['publication_sequence_number'] or 0)
-        controller.fault = controller.fault or fault
-        controller.field = self._field.locate(self._odometry_frame)
-        stamp_s = to_seconds(message.header.stamp)
+        controller.fault = controller.fault or reading.fault
+        stamp_s = to_seconds(reading.stamp)
         # A repeated stamp is an old reading, sent again.
-        if not stamp_s or stamp_s != self._odometry_stamp_s:
-            pose = planar_pose(message.pose.pose.position, message.pose.pose.orientation)
-            controller.observe_pose(pose, now_s, self._odometry_age.observe(stamp_s, now_s))
-        self._odometry_stamp_s = stamp_s
+        if not (stamp_s and 0 <= stamp_s - self._odometry_stamp_s < SHORTEST_POSE_GAP_S):
+            controller.field = self._field.locate(self._poses.frame)
+            place, turn = reading.position, reading.orientation
+            age_s = self._odometry_age.observe(stamp_s, now_s)
+            if isinstance(controller, ArmController):
+                cup = CupPose(complex(place.x, place.y), place.z, (turn.x, turn.y, turn.z, turn.w))
+                controller.observe_cup(cup, now_s, age_s)
+            else:
+                controller.observe_pose(planar_pose(place, turn), now_s, age_s)
+            self._odometry_stamp_s = stamp_s
         if self._settings.lockstep:
             self._drive()
-        self._acknowledge(message.header.stamp)
-
-    def _note_source(self, message: Odometry, number: int) -> str:
-        """Returns a fault if the message is not from the source of the last one."""
-        frames = plain_frame(message.header.frame_id), plain_frame(message.child_frame_id)
-        last_frames, last_number = (self._odometry_frame, self._base_frame), self._odometry_number
-        (self._odometry_frame, self._base_frame), self._odometry_number = frames, number
-        topic = self._odometry.topic_name
-        if last_number is None:
-            return ''
-        if frames != last_frames:
-            return f'the frames of {topic} changed from {last_frames} to {frames}'
-        # Each publisher counts its own messages. One that sends nothing does no harm.
-        if 0 < number <= last_number and self.count_publishers(topic) > 1:
-            return f'{topic} has a second publisher'
-        return ''
+        self._acknowledge(reading.stamp)
 
     def _drive(self) -> None:
         now_s = self.now_s()
         if now_s != self._clock_s:
             self._clock_s, self._ticked_s = now_s, time.monotonic()
         heard = self._settings.dry_run or self._commands.heard
-        command = self._controller.command(now_s, self._enabled and heard and not self._stalled())
-        # A disabled catcher is silent, which leaves the base to teleoperation.
+        command = self._controller.twist(now_s, self._enabled and heard and not self._stalled())
+        # A disabled catcher is silent, which leaves the robot to teleoperation.
         if self._enabled:
-            self._commands.publish(command, self._base_frame)
+            self._commands.publish(command, self._poses.command_frame)
         else:
             self._controller.release()
 
@@ -182,11 +163,11 @@ class CatcherNode(SrlNode):
 
     def _mark(self) -> None:
         if self._markers.get_subscription_count():
-            self._markers.publish(draw_markers(self._controller, self._odometry_frame))
+            self._markers.publish(draw_markers(self._controller, self._poses.frame))
 
     def _error(self) -> str:
         """What keeps the robot from driving until somebody acts, if anything."""
-        controller, topic = self._controller, self._odometry.topic_name
+        controller, topic = self._controller, self._poses.name
         if controller.fault:
             return f'{controller.fault}; put that right, then call {self._enable_name}'
         if not self.now_s():
@@ -196,15 +177,16 @@ class CatcherNode(SrlNode):
         if error := {
             State.LATE_ODOMETRY: self._odometry_age.explain(f'the messages on {topic}'),
             State.LATE_ESTIMATE: self._estimate_age.explain('frames'),
-            State.NO_FIELD: self._field.explain(self._odometry_frame),
-            State.OUTSIDE: f"{State.OUTSIDE.value}: move it inside, or check the field's pose",
+            State.NO_FIELD: self._field.explain(self._poses.frame),
+            State.OUTSIDE: controller.explain_outside(),
         }.get(controller.state):
             return error
-        # Until the catcher is enabled, the base may still be starting.
+        # Until the catcher is enabled, the robot may still be starting.
         if not self._enabled:
             return ''
         if controller.state is State.NO_ODOMETRY:
-            return f'no fresh odometry on {topic}: it is silent or NaN, or its stamps repeat'
+            pose = 'pose' if self._settings.drive == 'arm' else 'odometry'
+            return f'no fresh {pose} on {topic}: it is silent or NaN, or its stamps repeat'
         return '' if self._settings.dry_run or self._commands.heard else self._commands.problem
 
     def _warning(self) -> str:
@@ -220,7 +202,7 @@ class CatcherNode(SrlNode):
     def _report(self) -> tuple[bytes, str, dict[str, Any]]:
         error, warning, state = self._error(), self._warning(), self._controller.state
         summary = state.value
-        if state is State.DRIVING and (error or not self._enabled or self._stalled()):
+        if state in MOVING and (error or not self._enabled or self._stalled()):
             summary = 'standing'
         elif state is State.DRIVING and self._settings.dry_run:
             summary = 'dry run: would drive to the landing point'

@@ -7,8 +7,8 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from srl_common.planar import Command
-from srl_common.ros import LOSSLESS
+from srl_common import cup
+from srl_common.ros import LOSSLESS, twist_message
 
 
 class CommandTopic:
@@ -46,13 +46,11 @@ class CommandTopic:
             node.destroy_publisher(self._publisher)
             self._kind, self._publisher = other, node.create_publisher(other, self._topic, LOSSLESS)
 
-    def publish(self, command: Command, base_frame: str) -> None:
-        message: Any = Twist()
-        message.linear.x, message.linear.y = command.velocity.real, command.velocity.imag
-        message.angular.z = command.turn_rate
+    def publish(self, command: cup.Twist, frame: str) -> None:
+        message: Any = twist_message(command)
         if self._kind is TwistStamped:
-            # Stamped now, not by the camera: bases drop commands that look old on their clock.
-            header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=base_frame)
+            # Stamped now, not by the camera: bases and Servo drop commands that look old.
+            header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=frame)
             message = TwistStamped(header=header, twist=message)
         self._publisher.publish(message)
 
