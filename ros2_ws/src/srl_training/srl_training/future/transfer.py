@@ -22,6 +22,7 @@ class Transferred(Trunk):
     """The strong features of the model in `source`, frozen. Only a head is trained on them."""
 
     name: ClassVar[str] = NAME
+    competes: ClassVar[bool] = True
 
     source: str
     sha256: str

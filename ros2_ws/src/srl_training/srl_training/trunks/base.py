@@ -18,13 +18,15 @@ class Trunk(Config):
 
     A trunk that `narrows` is trained once; any other is trained anew for each width. One that
     `sees_window` takes all the frames of a window at once. A search that has other trunks doesn't
-    try this one if they leave a share of a constant's error that it is `needless_below`.
+    try this one if they leave a share of a constant's error that it is `needless_below`. One
+    that is given to a search is used alone, unless it `competes` with the usual ones.
     """
 
     name: ClassVar[str]
     narrows: ClassVar[bool] = True
     sees_window: ClassVar[bool] = False
     needless_below: ClassVar[float] = 0.0
+    competes: ClassVar[bool] = False
 
     schedule: Schedule = Field(Schedule(), description='How it is trained.')
 

@@ -48,6 +48,8 @@ def candidate_trunks(problem: Problem, given: Trunk | None) -> tuple[Trunk, ...]
     name = 'paper' if settings.preset == 'paper' else settings.trunk
     name = name or (start.card.trunk['name'] if start else None)
     trunks = [given] if given else map(trunk_named, [name] if name else _usual_names(problem))
+    if given and given.competes:
+        trunks = [given, *map(trunk_named, _usual_names(problem))]
     settled = tuple(_with_settings(trunk, settings).settled_for(problem) for trunk in trunks)
     if len(settled) == 1:
         _check_alone(problem, settled[0])
