@@ -14,7 +14,7 @@ from srl_sim.scene import Robot
 # From here the flange can go 0.25 m each way before Servo slows it for a singularity.
 READY = np.array([0.0, -0.6, 0.0, -2.3, 0.0, 2.2, math.pi / 4])
 # From the flange to the middle of the cup's opening, when the arm is ready.
-CUP_OFFSET = np.array([0.24, 0.0, -0.04])
+CUP_OFFSET = np.array([0.24, 0.0, -0.03])
 
 
 @cache
@@ -36,7 +36,7 @@ class Arm:
     It starts at rest with the cup at `position`. A command acts `latency_s` after it is set.
     """
 
-    yaw = 0.0
+    yaw = turn_rate = 0.0
 
     def __init__(self, limits: Robot, latency_s: float = 0.0, position: complex = 0j) -> None:
         self.limits = limits

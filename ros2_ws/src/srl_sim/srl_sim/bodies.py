@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from srl_sim.bullet import BALL, FLOOR, SOLID, Client
 from srl_sim.scene import Color, Marker, Room, Scene
 
-RIM_SEGMENTS = 24
+# PyBullet drops all but the first 16 shapes of an array, and says nothing.
+RIM_SEGMENTS = 16
 BASKET_COLOR = (0.75, 0.7, 0.55)
 RIM_COLOR = (0.15, 0.15, 0.15)
 # ArUco's DICT_4X4_50, id 0, in its black border; 1 is white. The first row lies towards +y.
@@ -22,7 +24,9 @@ class Bodies:
         self._client, self._bullet, self._scene = client, client.bullet, scene
 
     def floor(self) -> int:
-        visual = self._flat_shape(_square(0, 0, 5 * self._scene.field_size, 0))
+        scene = self._scene
+        half = max(5 * scene.field_size, scene.room.size / 2 if scene.room else 0)
+        visual = self._flat_shape(_square(0, 0, half, 0))
         collision = self._bullet.createCollisionShape(self._bullet.GEOM_PLANE)
         floor = self._client.add_body(collision, visual, self._scene.floor_color, FLOOR, -1)
         self._client.move(floor, (0, 0, 0))
@@ -35,7 +39,7 @@ class Bodies:
             half_extents = (
                 (thin, half, room.height / 2) if side.real else (half, thin, room.height / 2)
             )
-            wall = self._box(half_extents, room.color)
+            wall = self.box(half_extents, room.color)
             self._client.move(wall, (side.real * (half + thin), side.imag * (half + thin), 0))
             walls.append(wall)
         return walls
@@ -70,6 +74,13 @@ class Bodies:
     def limb(self, radius: float, length: float, color: Color) -> int:
         """A capsule that runs up from its origin."""
         return self._only_seen(self._round_shape(radius, length, rings=5, sectors=10), color)
+
+    def mesh(self, solid: Path, seen: Path, color: Color) -> int:
+        """The ball hits the hull of the first mesh."""
+        bullet = self._bullet
+        collision = bullet.createCollisionShape(bullet.GEOM_MESH, fileName=str(solid))
+        visual = bullet.createVisualShape(bullet.GEOM_MESH, fileName=str(seen))
+        return self._client.add_body(collision, visual, color, SOLID, BALL)
 
     def robot(self) -> tuple[int, int]:
         """The basket's floor, and its rim."""
@@ -118,13 +129,13 @@ class Bodies:
             return body, np.array([max(width, length), max(width, length), 0.02 * scale])
         half_extents = rng.uniform((0.4, 0.4, 0.75), (1.0, 1.0, 2.5)) * scale
         reach = math.hypot(*half_extents[:2])
-        body = self._box(half_extents.tolist(), (0, 0, 0))
+        body = self.box(half_extents.tolist(), (0, 0, 0))
         return body, np.array([reach, reach, half_extents[2]])
 
     def _only_seen(self, visual: int, color: Color) -> int:
         return self._client.add_body(-1, visual, color, 0, 0)
 
-    def _box(self, half_extents: Sequence[float], color: Color) -> int:
+    def box(self, half_extents: Sequence[float], color: Color) -> int:
         """A solid box that stands on its origin."""
         centre = (0, 0, half_extents[2])
         box = {'shapeType': self._bullet.GEOM_BOX, 'halfExtents': half_extents}

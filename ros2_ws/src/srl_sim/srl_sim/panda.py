@@ -7,9 +7,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
-import pybullet_data
 
-FOLDER = Path(pybullet_data.getDataPath(), 'franka_panda')
 BASE_FRAME = 'panda_link0'
 JOINTS = tuple(f'panda_joint{number}' for number in range(1, 8))
 # Franka's limits, in rad, rad/s and rad/s². The URDF's ranges are 4° wider than the robot allows.
@@ -28,8 +26,16 @@ class Mesh(NamedTuple):
     detailed: Path
 
 
+def folder() -> Path:
+    # Not at the top: launch files are also loaded where PyBullet is not installed.
+    import pybullet_data
+
+    return Path(pybullet_data.getDataPath(), 'franka_panda')
+
+
 def mesh_of(link: str) -> Mesh:
-    plain, detailed = (FOLDER / 'meshes' / kind / f'{link}.obj' for kind in ('collision', 'visual'))
+    meshes = folder() / 'meshes'
+    plain, detailed = (meshes / kind / f'{link}.obj' for kind in ('collision', 'visual'))
     return Mesh(plain, detailed if detailed.exists() else plain)
 
 
@@ -65,7 +71,7 @@ def turned(axis: int, angle: float) -> np.ndarray:
 def _origins() -> np.ndarray:
     """Each link's pose in the one before it, with the joints at zero."""
     origins = {}
-    for joint in ElementTree.parse(FOLDER / 'panda.urdf').findall('joint'):
+    for joint in ElementTree.parse(folder() / 'panda.urdf').findall('joint'):
         given = next(joint.iter('origin')).attrib
         roll, pitch, yaw = map(float, given['rpy'].split())
         origins[joint.get('name')] = pose = turned(2, yaw) @ turned(1, pitch) @ turned(0, roll)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from srl_common.planar import STOP, Command, Pose, capped, ramp
+from srl_sim.arm import Arm
 from srl_sim.scene import Robot, Scene
 
 
@@ -49,7 +50,7 @@ class Wanderer:
     def draw_point(self) -> complex:
         return complex(*self._rng.uniform(-self._half, self._half, 2))
 
-    def steer(self, base: Base, time_s: float) -> None:
+    def steer(self, base: Base | Arm, time_s: float) -> None:
         if time_s >= self._until_s:
             self._goal, self._until_s = self.draw_point(), time_s + self._rng.uniform(0.5, 2.0)
         offset = base.pose.locate(self._goal)

@@ -147,6 +147,19 @@ class Robot(Config):
     rim_height: Positive = 0.3
 
 
+class Arm(Config):
+    """A Franka Panda on a stand in place of the base, facing +x. The basket is its cup.
+
+    The cup's opening is at `plane_height`, and a throw lands where the ball's centre passes it.
+    Unless a person throws, throws start `throw_distance` away, up to `throw_bearing_deg` off +x.
+    """
+
+    plane_height: float = Field(1.0, ge=0.6, le=10)
+    latency_s: float = Field(0.05, ge=0, le=1)
+    throw_distance: Range = (1.6, 2.0)
+    throw_bearing_deg: float = Field(20.0, ge=0, le=180)
+
+
 class Room(Config):
     """Four walls around the field's centre."""
 
@@ -201,6 +214,7 @@ class Scene(Config):
     marker: Marker | None = None
     camera: Camera = Camera()
     robot: Robot = Robot()
+    arm: Arm | None = None
     variation: Variation = Variation()
     window: Window = Window()
     scored_lead_s: float = Field(1.0, ge=0)
@@ -212,6 +226,11 @@ class Scene(Config):
         width, height = self.camera.aspect
         scale = self.window.size_px / min(width, height)
         return round(width * scale), round(height * scale)
+
+    @property
+    def landing_height(self) -> float:
+        """Of the ball's centre."""
+        return self.arm.plane_height if self.arm else self.ball.radius
 
     @property
     def thrower(self) -> Person:
@@ -233,6 +252,29 @@ class Scene(Config):
         farthest = self.field_size * person.distance_fields[1] + 0.3 * person.height
         if self.room and farthest > self.room.size / 2:
             raise ValueError('person.distance_fields puts the person outside the room')
+        return self
+
+    @model_validator(mode='after')
+    def _suits_the_arm(self) -> Self:
+        if (arm := self.arm) is None:
+            return self
+        if self.unit != 'm' or self.field_size > 0.45 or self.robot.basket_radius > 0.18:
+            raise ValueError(
+                'an arm needs unit: m, a field_size of at most 0.45 and a robot.basket_radius of '
+                'at most 0.18: start from `base: arm`'
+            )
+        if self.robot.drive != 'holonomic':
+            raise ValueError('robot.drive is for a base, and this scene has an arm')
+        rise = arm.plane_height - self.ball.launch_height[0]
+        if rise >= self.gravity * self.ball.flight_s[0] ** 2 / 4:
+            raise ValueError(
+                'the shortest ball.flight_s does not come down on arm.plane_height from above: '
+                'lengthen it, or raise ball.launch_height'
+            )
+        if self.person and self.field_size * self.person.distance_fields[0] < 1:
+            raise ValueError('person.distance_fields must keep the person 1 m from the cup')
+        if self.room and not self.person and arm.throw_distance[1] >= self.room.size / 2:
+            raise ValueError('arm.throw_distance starts throws outside the room')
         return self
 
     @model_validator(mode='after')

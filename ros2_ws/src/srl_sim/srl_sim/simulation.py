@@ -6,9 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from srl_common.cup import Twist
 from srl_common.planar import STOP, Command
+from srl_sim.arm import Arm
 from srl_sim.person import draw_stroll
-from srl_sim.robot import Base, Wanderer
+from srl_sim.robot import Wanderer
 from srl_sim.throws import Flight, Stream, Throw, draw_throw, throw_rng
 from srl_sim.world import Contact, World
 
@@ -81,6 +83,7 @@ class Score:
 class Simulation:
     """Runs `throws` throws (0 for no end). With `wander`, the robot ignores commands and roams.
 
+    A base is put at the centre for each throw. An arm starts there, and is not moved again.
     With `stroll_s`, nothing is thrown: the person walks about with the ball for that long.
     `flight` and `release_s` describe the current or the coming throw; `period_s` is the time
     until the next frame.
@@ -109,16 +112,22 @@ class Simulation:
         self.period_s = self._draw_period_s()
         self._tick = Tick()
         self._throw: Throw | None = None
+        if world.scene.arm:
+            world.place_robot()
         if stroll_s:
             self._plan_stroll(stroll_s)
         else:
             self._plan_throw(START_S + CLEARING_S - world.scene.pause_s)
 
-    def step(self, command: Command = STOP) -> Tick:
+    def step(self, command: Command | Twist = STOP) -> Tick:
         """Drive with `command` until the next frame."""
         self._tick = Tick(self._timeline.time_s + self.period_s)
         self.period_s = self._draw_period_s()
-        self.world.base.command = command
+        base, twist = self.world.base, Twist.of(command)
+        if isinstance(base, Arm):
+            base.command = twist
+        else:
+            base.command = twist.planar
         if self._wanderer:
             self._wanderer.steer(self.world.base, self._tick.time_s)
         self._timeline.run_until(self._tick.time_s)
@@ -158,8 +167,8 @@ class Simulation:
 
     def _release(self) -> None:
         self._tick.release = Event(self.release_s, self.flight.start)
-        if not self._wanderer:
-            self.world.base = Base(self.world.scene.robot)
+        if not (self._wanderer or self.world.scene.arm):
+            self.world.place_robot()
 
     def _touch_down(self) -> None:
         now_s = self._timeline.time_s

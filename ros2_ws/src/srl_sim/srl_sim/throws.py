@@ -94,7 +94,10 @@ def draw_flight(scene: Scene, rng: np.random.Generator) -> Flight:
     if scene.person:
         spot = draw_release_spot(scene, scene.person, rng)
         start[:2] = spot.real, spot.imag
-    landing = np.array([*rng.uniform(-half, half, 2), scene.ball.radius])
+    elif arm := scene.arm:
+        bearing = math.radians(arm.throw_bearing_deg) * rng.uniform(-1, 1)
+        start[:2] = rng.uniform(*arm.throw_distance) * np.array([np.cos(bearing), np.sin(bearing)])
+    landing = np.array([*rng.uniform(-half, half, 2), scene.landing_height])
     duration_s = rng.uniform(*scene.ball.flight_s)
     drag = scene.ball.drag + (scene.variation.drag and rng.uniform(0, scene.variation.drag))
     coasted_s, fall = _reach(duration_s, scene.gravity, drag)

@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from srl_sim.arm import Arm
+from srl_sim.arm_bodies import ArmBodies
 from srl_sim.bodies import Bodies
 from srl_sim.bullet import BALL, DISTRACTOR, FLOOR, SOLID, Client
 from srl_sim.camera import Pinhole
@@ -17,6 +19,8 @@ from srl_sim.scene import Scene
 from srl_sim.throws import SHAPE_CHOICE, Flight, Throw
 
 MAX_STEP_S = 1 / 240
+# This near a cup's plane, in m, steps are this short, so that no graze of the rim is missed.
+NEAR_PLANE, GRAZING_STEP_S = 0.45, 1 / 960
 
 
 class Contact(Enum):
@@ -28,11 +32,18 @@ class Contact(Enum):
 
 
 class World:
-    """One scene in a PyBullet client of its own. `base` is the robot; set its command to drive."""
+    """One scene in a PyBullet client of its own. `base` is the robot; set its command to drive.
 
-    def __init__(self, scene: Scene, gui: bool = False, is_window: bool = False) -> None:
+    A `detailed` world is for people to look at, and slower to draw.
+    """
+
+    base: Base | Arm
+
+    def __init__(
+        self, scene: Scene, gui: bool = False, is_window: bool = False, detailed: bool = False
+    ) -> None:
         self.scene = scene
-        self.base = Base(scene.robot)
+        self.place_robot()
         self.first_contact: Contact | None = None
         self.client = Client(scene, is_window)
         self._bullet = bullet = self.client.bullet
@@ -45,6 +56,8 @@ class World:
         if scene.marker:
             bodies.marker(scene.marker)
         self._basket, self._rim = bodies.robot()
+        cup, detailed = (self._basket, self._rim), detailed or is_window
+        self._arm = ArmBodies(self.client, bodies, scene, cup, detailed) if scene.arm else None
         self._ball = bodies.ball(scene.ball.color, BALL, FLOOR | SOLID)
         self._distractor = bodies.ball(
             scene.distractor.color if scene.distractor else (0, 0, 0), DISTRACTOR, FLOOR
@@ -82,6 +95,11 @@ class World:
     def camera(self) -> Pinhole:
         return self.renderer.camera
 
+    def place_robot(self, position: complex = 0j) -> None:
+        """At rest, with its basket or cup there."""
+        robot, arm = self.scene.robot, self.scene.arm
+        self.base = Arm(robot, arm.latency_s, position) if arm else Base(robot, position)
+
     def arrange(self, throw: Throw) -> None:
         """Take the balls and the person away, and lay out the floor and the objects for `throw`."""
         self.remove_balls()
@@ -91,8 +109,10 @@ class World:
         if self._figure:
             self._figure.park()
             self._walk = None
+        if self._arm:
+            self._arm.park()
         self.renderer.start(throw.view, throw.floor_color)
-        boxes = []
+        boxes = [self._arm.place_stand()] if self._arm else []
         for placement in throw.objects:
             body, half_extents = self._shapes[placement.tall][placement.shape]
             # Each lies a little higher than the last, so overlapping tops don't flicker.
@@ -154,14 +174,21 @@ class World:
             self.advance(duration_s / 2)
             self.advance(duration_s / 2)
         else:
-            self._step(duration_s, max(math.ceil(duration_s / MAX_STEP_S - 1e-6), 1))
+            self._step(duration_s, max(math.ceil(duration_s / self._longest_step_s() - 1e-6), 1))
+
+    def _longest_step_s(self) -> float:
+        if self._arm and self.first_contact is None and self._ball in self._balls_in_play:
+            (*_, height), (*_, climb) = self.ball_state()
+            if climb < 0 and abs(height - self.scene.landing_height) < NEAR_PLANE:
+                return GRAZING_STEP_S
+        return MAX_STEP_S
 
     def _stays_clear(self, ball: int, duration_s: float) -> bool:
         """Whether the ball flies a parabola over the field and above the rim all that time."""
         position = self._bullet.getBasePositionAndOrientation(ball)[0]
         velocity = self._bullet.getBaseVelocity(ball)[0]
         scene = self.scene
-        if scene.ball.drag or scene.variation.drag:
+        if scene.ball.drag or scene.variation.drag or scene.arm:
             return False
         for time_s in (0, duration_s):
             x, y, z = (at + speed * time_s for at, speed in zip(position, velocity, strict=True))
@@ -192,6 +219,8 @@ class World:
         robot = self.scene.robot
         reach = robot.basket_radius * 1.1
         boxes = [(self.client.position(self._basket), np.array([reach, reach, robot.rim_height]))]
+        if self._arm and isinstance(self.base, Arm):
+            boxes = [self._arm.box(self.base)]
         if self._figure and self._walk:
             boxes.append(self._figure.pose(self._walk, self._walk_s))
         self.client.update_twin()
@@ -208,6 +237,10 @@ class World:
         touched = self.client.touched_by(self._ball)
         if not touched:
             return None
+        if self._arm and isinstance(self.base, Arm) and touched <= {self._basket, self._rim}:
+            # A ball that has cleared the cup's rim may meet its wall first.
+            is_inside = self._arm.is_in_cup(self.base, self.client.position(self._ball))
+            return Contact.BASKET if is_inside else Contact.RIM
         if self._rim in touched:
             return Contact.RIM
         return Contact.BASKET if self._basket in touched else Contact.GROUND
@@ -218,6 +251,9 @@ class World:
             self._bullet.resetBaseVelocity(ball, (x, y, z + speed), spin)
 
     def _move_robot(self) -> None:
+        if self._arm and isinstance(self.base, Arm):
+            self._arm.pose(self.base)
+            return
         position = (self.base.position.real, self.base.position.imag, 0.0)
         self.client.move(self._basket, position)
         self.client.move(self._rim, position)

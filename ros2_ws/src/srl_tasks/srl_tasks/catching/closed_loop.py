@@ -9,14 +9,16 @@ from typing import Any, Literal
 import numpy as np
 from scipy import stats
 
+from srl_catcher.arm_controller import ArmController
 from srl_catcher.controller import Controller
+from srl_common.cup import Twist
 from srl_common.parallel import run_jobs
-from srl_common.planar import STOP
 from srl_encoder.encoder import Encoder
+from srl_sim.arm import Arm
 from srl_sim.scene import Scene
 from srl_sim.simulation import Simulation
 from srl_sim.world import World
-from srl_tasks.catching.pairing import check_model, limits_for
+from srl_tasks.catching.pairing import check_model, field_for, limits_for
 from srl_training.objectives.metrics import summarize
 
 Driver = Literal['model', 'true_landing_point', 'standing_still']
@@ -72,7 +74,8 @@ def run(
 ) -> Run:
     """The true landing point is given from when the first window could form, as a model's is."""
     encoder = Encoder.load(model) if driver == 'model' else None
-    controller, result, command = Controller(limits_for(scene)), Run(), STOP
+    controller = (ArmController if scene.arm else Controller)(limits_for(scene), field_for(scene))
+    result, command = Run(), Twist()
     scored = None
     with World(scene) as world:
         simulation = Simulation(world, seed, throws, first_throw=first_throw)
@@ -98,8 +101,11 @@ def run(
                         result.errors.append(math.dist(point, flight.landing[:2]))
             elif driver == 'true_landing_point' and in_flight:
                 controller.observe_estimate(flight.landing[:2], EXACT, tick.time_s)
-            controller.observe_pose(world.base.pose, tick.time_s)
-            command = controller.command(tick.time_s)
+            if isinstance(controller, ArmController) and isinstance(world.base, Arm):
+                controller.observe_cup(world.base.cup, tick.time_s)
+            else:
+                controller.observe_pose(world.base.pose, tick.time_s)
+            command = controller.twist(tick.time_s)
         result.caught = simulation.score.caught
     return result
 

@@ -14,7 +14,7 @@ from srl_data.dataset.episode import Label, StoredEpisode
 from srl_data.dataset.rendering import render_pieces
 from srl_data.dataset.store import Source, read_manifest, writing
 from srl_sim.camera import Pinhole
-from srl_sim.robot import Base, Wanderer
+from srl_sim.robot import Wanderer
 from srl_sim.scene import PATH_S, Scene
 from srl_sim.simulation import Timeline
 from srl_sim.throws import Flight, Stream, Throw, draw_flight, draw_throw, throw_rng
@@ -101,7 +101,8 @@ def film(
     scene = world.scene
     world.arrange(throw)
     wanderer = Wanderer(scene, rng)
-    world.base = base = Base(scene.robot, wanderer.draw_point())
+    world.place_robot(wanderer.draw_point())
+    base = world.base
     timeline = Timeline(world, min(stamps_s[0], throw.distractor_delay_s, 0))
     timeline.plan_flights(throw, 0)
     # Before its release the ball is held, absent, at rest or rolling, and the other may be flying.

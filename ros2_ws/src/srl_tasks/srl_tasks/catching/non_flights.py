@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from srl_encoder.encoder import Encoder
-from srl_sim.robot import Base, Wanderer
+from srl_sim.robot import Wanderer
 from srl_sim.scene import Scene
 from srl_sim.throws import Flight, draw_throw
 from srl_sim.world import World
@@ -79,7 +79,7 @@ def clips(
             throw, wanderer = draw_throw(scene, rng), Wanderer(scene, rng)
             path = PATHS[kind](scene, throw.flight, rng)
             world.arrange(throw)
-            world.base = Base(scene.robot, wanderer.draw_point())
+            world.place_robot(wanderer.draw_point())
             world.release(throw.distractor, distractor=True)
             frames: list[np.ndarray] = []
             for stamp_s in stamps_s:
