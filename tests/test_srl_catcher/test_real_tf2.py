@@ -5,7 +5,7 @@ from nav_msgs.msg import Odometry
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from srl_sim.node import LATCHED
+from srl_sim.node.sim import LATCHED
 
 tf2_msgs = pytest.importorskip('tf2_msgs.msg', reason='the wheels of ROS lack tf2')
 

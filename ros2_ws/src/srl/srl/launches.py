@@ -30,11 +30,15 @@ RECORDED_TOPICS = {
     'camera/camera_info': 'sensor_msgs/msg/CameraInfo',
     'camera/image_raw': 'sensor_msgs/msg/Image',
     'camera/image_raw/compressed': 'sensor_msgs/msg/CompressedImage',
-    'odom': 'nav_msgs/msg/Odometry',
     'latent': 'sensor_msgs/msg/JointState',
     'prediction': 'sensor_msgs/msg/JointState',
     'landing_point': 'geometry_msgs/msg/PointStamped',
     'landing_estimate': 'geometry_msgs/msg/PoseWithCovarianceStamped',
+}
+BASE_TOPICS = {'odom': 'nav_msgs/msg/Odometry'}
+ARM_TOPICS = {
+    'cup_pose': 'geometry_msgs/msg/PoseStamped',
+    'joint_states': 'sensor_msgs/msg/JointState',
 }
 # Fast DDS's default buffers lose every large best-effort image.
 DDS_PROFILE = Path(__file__).parent / 'params' / 'fastdds.xml'
@@ -137,12 +141,13 @@ class Launch(Config):
         node.parameters |= parameters
         return node
 
-    def _recorder(self, bag: str) -> list[NodeSpec]:
+    def _recorder(self, bag: str, has_arm: bool = False) -> list[NodeSpec]:
         if not bag:
             return []
         if Path(bag).exists():
             raise SrlError(f'{bag} exists already: record into a new folder')
-        topics = ','.join(f'{topic}:{kind}' for topic, kind in RECORDED_TOPICS.items())
+        kinds = RECORDED_TOPICS | (ARM_TOPICS if has_arm else BASE_TOPICS)
+        topics = ','.join(f'{topic}:{kind}' for topic, kind in kinds.items())
         return [self._fix(self._node('recorder', 'lockstep'), bag=bag, topics=topics)]
 
     @cached_property
@@ -177,18 +182,20 @@ class CatchSim(_Simulated):
 
     def _nodes(self) -> list[NodeSpec]:
         from srl_sim.scene import load_scene
-        from srl_tasks.catching.pairing import check_model, limits_for
+        from srl_tasks.catching.pairing import catcher_parameters, check_model
 
         sim = self._node('sim', 'scene', 'seed', 'throws', 'gui', 'lockstep', 'result_file')
         self._fix(sim, wait_for=','.join(self._node_names()[1:]))
         encoder = self._node('encoder', 'model', 'lockstep', 'use_sim_time')
         scene = load_scene(sim.parameters['scene'])
         check_model(encoder.parameters['model'], scene)
-        limits = limits_for(scene).model_dump()
-        catcher = self._node(
-            'catcher', 'lockstep', 'use_sim_time', enabled=True, use_tf2=False, **limits
-        )
-        return [sim, encoder, catcher, *self._recorder(self.record)]
+        catcher = self._node('catcher', 'lockstep', 'use_sim_time', **catcher_parameters(scene))
+        if (catcher.parameters['drive'] == 'arm') != bool(scene.arm):
+            raise SrlError(
+                f'{self.params_file} sets drive: {catcher.parameters["drive"]}, which the robot '
+                f'of the scene {scene.name} has not: take it out, or name another scene'
+            )
+        return [sim, encoder, catcher, *self._recorder(self.record, bool(scene.arm))]
 
 
 class _GivenStreams(Launch):
@@ -310,7 +317,7 @@ class Record(_Simulated):
             if done >= sim.parameters['throws']:
                 return []
             sim.parameters['throws'] -= done
-        return [sim, *self._recorder(str(folder))]
+        return [sim, *self._recorder(str(folder), bool(scene.arm))]
 
 
 class Replay(_GivenStreams):

@@ -151,11 +151,13 @@ def sensor_qos(reliable: bool) -> QoSProfile:
     return LOSSLESS if reliable else QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
-def image_message(rgb: np.ndarray, header: Header) -> Image:
-    height, width = rgb.shape[:2]
-    layout = {'height': height, 'width': width, 'encoding': 'rgb8', 'step': 3 * width}
+def image_message(picture: np.ndarray, header: Header) -> Image:
+    """The picture is RGB, or grey with no third axis."""
+    height, width = picture.shape[:2]
+    encoding = 'rgb8' if picture.ndim == 3 else 'mono8'
+    layout = {'height': height, 'width': width, 'encoding': encoding, 'step': picture[0].size}
     # The message copies bytes in one go, but an ndarray value by value.
-    return Image(header=header, data=rgb.tobytes(), **layout)
+    return Image(header=header, data=picture.tobytes(), **layout)
 
 
 def twist_message(twist: Twist) -> TwistMessage:

@@ -17,7 +17,7 @@ from srl_common.errors import SrlError
 from srl_common.ros import LOSSLESS, Acknowledger, SrlNode, run_node
 
 # What a source in lockstep waits for an answer to.
-ACKNOWLEDGED = ('/Image', '/CompressedImage', '/Odometry')
+ACKNOWLEDGED = ('/Image', '/CompressedImage', '/Odometry', '/PoseStamped')
 BEST_EFFORT = QoSProfile(depth=LOSSLESS.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
@@ -27,7 +27,7 @@ class Parameters(Config):
         '', description='TOPIC:TYPE, with commas between: "odom:nav_msgs/msg/Odometry".'
     )
     reliable: bool = Field(True, description='Subscribe reliably; best-effort hears any sensor.')
-    lockstep: bool = Field(False, description='Acknowledge each frame and each odometry.')
+    lockstep: bool = Field(False, description="Acknowledge each frame and each robot's pose.")
 
 
 class RecorderNode(SrlNode):

@@ -9,7 +9,8 @@ import numpy as np
 from srl_common.cup import CupPose, Twist
 from srl_common.planar import STOP, Command, Pose
 from srl_sim import panda, servo
-from srl_sim.scene import Robot
+from srl_sim.poses import quaternion
+from srl_sim.scene import Robot, Scene
 
 # From here the flange can go 0.25 m each way before Servo slows it for a singularity.
 READY = np.array([0.0, -0.6, 0.0, -2.3, 0.0, 2.2, math.pi / 4])
@@ -21,6 +22,11 @@ CUP_OFFSET = np.array([0.24, 0.0, -0.03])
 def ready_cup() -> np.ndarray:
     """Where the cup is in the arm's frame, when it is at the field's origin."""
     return panda.link_frames(READY)[-1, :3, 3] + CUP_OFFSET
+
+
+def mount_of(scene: Scene) -> np.ndarray:
+    """Where the arm's frame is in the field's. Their axes are parallel."""
+    return np.array([0, 0, scene.landing_height]) - ready_cup()
 
 
 @cache
@@ -36,7 +42,7 @@ class Arm:
     It starts at rest with the cup at `position`. A command acts `latency_s` after it is set.
     """
 
-    yaw = turn_rate = 0.0
+    yaw = 0.0
 
     def __init__(self, limits: Robot, latency_s: float = 0.0, position: complex = 0j) -> None:
         self.limits = limits
@@ -85,18 +91,3 @@ class Arm:
             if self.speeds.any():
                 self.angles, self._frames = self.angles + self.speeds * step_s, None
             duration_s, self._left_s = duration_s - step_s, self._left_s - step_s
-
-
-def quaternion(pose: np.ndarray) -> tuple[float, float, float, float]:
-    """The x, y, z and w of a pose's rotation. SciPy's takes half a second to import."""
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = pose[:3, :3].tolist()
-    rows = (
-        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
-        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
-        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
-        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
-    )
-    # Each row is the quaternion times one of its parts. The longest has the least rounding error.
-    x, y, z, w = longest = max(rows, key=lambda row: math.hypot(*row))
-    size = math.hypot(*longest)
-    return x / size, y / size, z / size, w / size

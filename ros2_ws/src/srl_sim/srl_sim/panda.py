@@ -1,12 +1,13 @@
 """The Franka Panda of `pybullet_data`: its links, the limits of its joints, and its kinematics."""
 
-import math
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
+
+from srl_sim.poses import turned
 
 BASE_FRAME = 'panda_link0'
 JOINTS = tuple(f'panda_joint{number}' for number in range(1, 8))
@@ -57,14 +58,6 @@ def jacobian(frames: np.ndarray) -> np.ndarray:
     along_x, along_y, along_z = (frames[-1, :3, 3] - frames[1:8, :3, 3]).T
     linear = (y * along_z - z * along_y, z * along_x - x * along_z, x * along_y - y * along_x)
     return np.array([*linear, *axes])
-
-
-def turned(axis: int, angle: float) -> np.ndarray:
-    """The pose that is turned about x, y or z."""
-    pose, first, second = np.eye(4), (axis + 1) % 3, (axis + 2) % 3
-    pose[first, first] = pose[second, second] = math.cos(angle)
-    pose[second, first], pose[first, second] = math.sin(angle), -math.sin(angle)
-    return pose
 
 
 @cache

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from srl_sim import panda
 from srl_sim.arm import Arm
 from srl_sim.arm_bodies import ArmBodies
 from srl_sim.bodies import Bodies
@@ -183,6 +184,16 @@ class World:
                 return GRAZING_STEP_S
         return MAX_STEP_S
 
+    def _is_robot_in_the_way(self, duration_s: float) -> bool:
+        """An arm is slow to pose, so it is posed at each step only when the ball may hit it."""
+        if not (self._arm and isinstance(self.base, Arm)):
+            return True
+        if self._ball not in self._balls_in_play:
+            return False
+        position, velocity = self.ball_state()
+        closing_speed = math.hypot(*velocity) + self.scene.gravity * duration_s + panda.MAX_SPEED
+        return self._arm.is_within_reach(position, self.base, closing_speed * duration_s)
+
     def _stays_clear(self, ball: int, duration_s: float) -> bool:
         """Whether the ball flies a parabola over the field and above the rim all that time."""
         position = self._bullet.getBasePositionAndOrientation(ball)[0]
@@ -203,9 +214,13 @@ class World:
         # Bullet's Euler steps fall short of the parabola. Half a step's gravity, lent for the
         # duration, makes them Verlet steps, which are exact in free flight at any length.
         self._add_upward_speed(self.scene.gravity * step_s / 2)
+        is_in_the_way = self._is_robot_in_the_way(duration_s)
+        if not is_in_the_way:
+            self.base.advance(duration_s)
         for _ in range(steps):
-            self.base.advance(step_s)
-            self._move_robot()
+            if is_in_the_way:
+                self.base.advance(step_s)
+                self._move_robot(only_near_ball=True)
             self.client.step()
             if self.first_contact is None and self._ball in self._balls_in_play:
                 self.first_contact = self._contact()
@@ -250,9 +265,9 @@ class World:
             (x, y, z), spin = self._bullet.getBaseVelocity(ball)
             self._bullet.resetBaseVelocity(ball, (x, y, z + speed), spin)
 
-    def _move_robot(self) -> None:
+    def _move_robot(self, only_near_ball: bool = False) -> None:
         if self._arm and isinstance(self.base, Arm):
-            self._arm.pose(self.base)
+            self._arm.pose(self.base, self.client.position(self._ball) if only_near_ball else None)
             return
         position = (self.base.position.real, self.base.position.imag, 0.0)
         self.client.move(self._basket, position)

@@ -1,5 +1,7 @@
 """Fits a model and a controller to a scene."""
 
+from typing import Any
+
 from srl_catcher.limits import Limits
 from srl_common.errors import SrlError
 from srl_common.planar import Pose
@@ -25,6 +27,13 @@ def limits_for(scene: Scene) -> Limits:
 def field_for(scene: Scene) -> Pose:
     """The field's pose in the frame of the robot's poses."""
     return Pose(complex(*ready_cup()[:2])) if scene.arm else Pose()
+
+
+def catcher_parameters(scene: Scene) -> dict[str, Any]:
+    """Those with which the catcher's node drives the scene's simulated robot."""
+    origin = field_for(scene).position
+    placed = {'use_tf2': False, 'field_x': origin.real, 'field_y': origin.imag}
+    return limits_for(scene).model_dump() | placed | {'enabled': True}
 
 
 def check_model(model: str, scene: Scene) -> None:

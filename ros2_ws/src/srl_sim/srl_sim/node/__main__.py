@@ -1,0 +1,3 @@
+from srl_sim.node import main
+
+main()
