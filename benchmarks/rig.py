@@ -11,8 +11,8 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -36,19 +36,13 @@ SEED = 41
 class Rig:
     """The processes, and a node that notes when each message of interest arrives."""
 
-    def __init__(self, mode: str, throws: int, folder: Path, cleanup: ExitStack) -> None:
+    def __init__(
+        self, mode: str, throws: int, scene: Path | None, model: object, cleanup: ExitStack
+    ) -> None:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         self._cleanup, self.outcomes_log = cleanup, folder / 'sim.log'
         self.offset_s = 0.0 if mode == 'clean' else CLOCK_OFFSET_S
-        settings: dict[str, Any] = {'base': 'distractor'}
-        if mode != 'clean':
-            settings |= {
-                'camera': {'slowest_hz': 20, 'supersampling': 1},
-                'window': {'size_px': 480},
-            }
-        if mode == 'differential':
-            settings['robot'] = {'drive': 'differential'}
-        self.scene, parameters = folder / 'scene.yaml', folder / 'params.yaml'
-        self.scene.write_text(json.dumps(settings))
+        self.scene, parameters = scene or _reference_scene(mode, folder), folder / 'params.yaml'
         limits = limits_for(load_scene(self.scene)).model_dump() | {'enabled': True}
         limits |= {'use_tf2': False, 'clock_offset_s': self.offset_s}
         parameters.write_text(json.dumps({'catcher': {'ros__parameters': limits}}))
@@ -64,7 +58,7 @@ class Rig:
         self.commands = self._listen(TwistStamped, 'cmd_vel') if mode == 'kill' else []
 
         camera = 'camera/image_raw' if mode == 'clean' else 'rig/image/compressed'
-        arguments = ['model:=default', f'camera:={camera}', f'params_file:={parameters}']
+        arguments = [f'model:={model}', f'camera:={camera}', f'params_file:={parameters}']
         # A simulator that falls behind the wall clock would look like a late camera.
         arguments.append('use_sim_time:=true')
         self.launch = self._start([*SRL, 'launch', 'catch_real', *arguments])
@@ -104,7 +98,28 @@ class Rig:
         return heard
 
 
-def catch(rig: Rig, throws: int) -> None:
+def _reference_scene(mode: str, folder: Path) -> Path:
+    settings: dict[str, Any] = {'base': 'distractor'}
+    if mode != 'clean':
+        settings |= {'camera': {'slowest_hz': 20, 'supersampling': 1}, 'window': {'size_px': 480}}
+    if mode == 'differential':
+        settings['robot'] = {'drive': 'differential'}
+    (folder / 'scene.yaml').write_text(json.dumps(settings))
+    return folder / 'scene.yaml'
+
+
+@contextmanager
+def started(
+    mode: str, throws: int, scene: Path | None = None, model: object = 'default'
+) -> Iterator[Rig]:
+    os.environ['FASTRTPS_DEFAULT_PROFILES_FILE'] = environment()['FASTRTPS_DEFAULT_PROFILES_FILE']
+    os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
+    with ExitStack() as cleanup:
+        yield Rig(mode, throws, scene, model, cleanup)
+
+
+def catch(rig: Rig, throws: int) -> dict[str, Any]:
+    scene = load_scene(rig.scene)
     processes = [rig.sim, *rig.launch.children()]
     memory_mb = []
     for landed in (throws // 5, throws):
@@ -123,20 +138,19 @@ def catch(rig: Rig, throws: int) -> None:
     delays_ms = 1e3 * (arrivals_s - np.interp(stamps_s, frame_stamps_s, frame_arrivals_s))
     errors = []
     for _, touchdown in rig.touchdowns:
-        misses_s = np.abs(to_seconds(touchdown.header.stamp) - 1 - stamps_s)
+        misses_s = np.abs(to_seconds(touchdown.header.stamp) - scene.scored_lead_s - stamps_s)
         point, truth = rig.points[misses_s.argmin()][1].point, touchdown.point
         if misses_s.min() < 0.1:
             errors.append(math.dist((point.x, point.y), (truth.x, truth.y)))
     fifths = np.array_split(delays_ms, 5)
-    row = {
+    return {
         'caught': f'{rig.outcomes().count("basket")} of {throws}',
-        'mean error (u)': float(np.mean(errors)),
+        f'mean error ({scene.unit})': float(np.mean(errors)),
         'unpredicted': throws - len(errors),
         'speed of time': float(np.ptp(frame_stamps_s) / np.ptp(frame_arrivals_s)),
         'early, late delay (ms)': f'{np.median(fifths[0]):.1f}, {np.median(fifths[-1]):.1f}',
         'early; late memory (MB)': '; '.join(memory_mb),
     }
-    table([row])
 
 
 def kill(rig: Rig) -> None:
@@ -172,14 +186,11 @@ def kill(rig: Rig) -> None:
 
 
 def main(mode: str, throws: int = 100) -> None:
-    os.environ['FASTRTPS_DEFAULT_PROFILES_FILE'] = environment()['FASTRTPS_DEFAULT_PROFILES_FILE']
-    os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as cleanup:
-        rig = Rig(mode, throws, Path(folder), cleanup)
+    with started(mode, throws) as rig:
         if mode == 'kill':
             kill(rig)
             return
-        catch(rig, throws)
+        table([catch(rig, throws)])
         loop = srl('catch', '--scene', rig.scene, '--throws', throws, '--seed', SEED)
         truth = loop['baselines']['true_landing_point']
         print(f'Without ROS: {rate(loop)}; with the true landing point: {rate(truth)}.')

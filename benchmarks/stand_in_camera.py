@@ -14,6 +14,20 @@ from srl_common.ros import SPIN_TIMEOUT_S, SrlNode, run_node, sensor_qos, to_sta
 from srl_common.stamps import to_seconds
 
 DROP_SHARE, DELAY_S, CLOCK_OFFSET_S, JPEG_QUALITY = 0.1, 0.08, 1_234_567.0, 90
+# The standard deviation of a stamp's error.
+JITTER_S = 0.003
+
+
+def spoiled(
+    rgb: np.ndarray, time_s: float, rng: np.random.Generator
+) -> tuple[float, np.ndarray] | None:
+    """The stamp and the 4:3 JPEG of a frame; None for one that is dropped."""
+    if rng.random() < DROP_SHARE:
+        return None
+    bgr, border = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), (len(rgb) * 4 // 3 - rgb.shape[1]) // 2
+    wide = cv2.copyMakeBorder(bgr, 0, 0, border, border, cv2.BORDER_REPLICATE)
+    jpeg = cv2.imencode('.jpg', wide, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
+    return time_s + CLOCK_OFFSET_S + rng.normal(0, JITTER_S), jpeg.ravel()
 
 
 class StandInCamera(SrlNode):
@@ -32,16 +46,9 @@ class StandInCamera(SrlNode):
 
     def _on_image(self, image: Image) -> None:
         due_s = time.monotonic() + DELAY_S
-        if self._rng.random() < DROP_SHARE:
-            return
-        bgr = cv2.cvtColor(decode(image), cv2.COLOR_RGB2BGR)
-        wide = cv2.copyMakeBorder(bgr, 0, 0, 80, 80, cv2.BORDER_REPLICATE)
-        jpeg = cv2.imencode('.jpg', wide, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
-        header = Header(stamp=to_stamp(to_seconds(image.header.stamp) + CLOCK_OFFSET_S))
-        message = CompressedImage(
-            header=header, format='jpeg', data=array.array('B', jpeg.tobytes())
-        )
-        self._waiting.append((due_s, message))
+        if frame := spoiled(decode(image), to_seconds(image.header.stamp), self._rng):
+            header, data = Header(stamp=to_stamp(frame[0])), array.array('B', frame[1].tobytes())
+            self._waiting.append((due_s, CompressedImage(header=header, format='jpeg', data=data)))
 
 
 if __name__ == '__main__':

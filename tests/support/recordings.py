@@ -29,6 +29,13 @@ def compressed(stamp_s, data, format='jpeg'):
     return kind(header(stamp_s), format, np.frombuffer(data, np.uint8))
 
 
+def camera_info(stamp_s, size, matrix, distortion):
+    region = ROS2.types['sensor_msgs/msg/RegionOfInterest'](0, 0, 0, 0, False)
+    numbers = np.array(distortion, float), matrix.ravel(), np.eye(3).ravel(), np.zeros(12)
+    kind = ROS2.types['sensor_msgs/msg/CameraInfo']
+    return kind(header(stamp_s), *size[::-1], 'plumb_bob', *numbers, 0, 0, region)
+
+
 def geometry(name, *values):
     return ROS2.types[f'geometry_msgs/msg/{name}'](*values)
 

@@ -10,6 +10,7 @@ from srl_common import __version__
 
 if TYPE_CHECKING:
     from srl.api import search
+    from srl.labelling import label
     from srl_common.errors import SrlError
     from srl_data.dataset.dataset import Dataset
     from srl_data.dataset.episode import Episode
@@ -23,6 +24,7 @@ _HOMES = {
     'Encoder': 'srl_encoder.encoder',
     'SrlError': 'srl_common.errors',
     'Trunk': 'srl_training.trunks.base',
+    'label': 'srl.labelling',
     'read_frames': 'srl_data.sources.recordings',
     'search': 'srl.api',
 }
@@ -33,6 +35,7 @@ __all__ = [
     'SrlError',
     'Trunk',
     '__version__',
+    'label',
     'read_frames',
     'search',
 ]

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from srl.commands import data, models, running
+from srl.commands import data, labelling, models, running
 from srl_common import __version__
 from srl_common.errors import SrlError
 
@@ -32,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (running, data, models):
+for commands in (running, labelling, data, models):
     app.add_typer(commands.app)
 
 

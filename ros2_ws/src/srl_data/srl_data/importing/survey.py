@@ -46,7 +46,7 @@ class Survey:
         self.outline = outline.hexdigest()[:16]
         self.content = f'{self.outline}-{checksum:08x}'
         self.frames = len(stamps_s)
-        self.runs, run_of_frame = _split_at_restarts(stamps_s)
+        self.runs, run_of_frame = split_at_restarts(stamps_s)
         self.out_of_order = self.frames - sum(len(run.places) for run in self.runs)
         for run in self.runs:
             if (np.subtract(run.stamps_s[100:], run.stamps_s[:-100]) < 99 / MAX_RATE_HZ).any():
@@ -79,7 +79,7 @@ class Survey:
         return stamps_s, checksum
 
 
-def _split_at_restarts(stamps_s: list[float]) -> tuple[list[Run], np.ndarray]:
+def split_at_restarts(stamps_s: list[float]) -> tuple[list[Run], np.ndarray]:
     """Runs of rising stamps, and the run of each frame, even of one that is left out."""
     runs, run_of_frame = [Run()], []
     for place, (stamp_s, is_stray) in enumerate(zip(stamps_s, strays(stamps_s), strict=True)):

@@ -33,7 +33,7 @@ class LabelFile:
             raise SrlError(f'{path}: labels in pixels, and only those, need four --floor-point')
         self.path = path
         self.unit = '' if floor_points else x_unit
-        self._to_floor = _homography(np.array(floor_points)) if floor_points else None
+        self._to_floor = floor_homography(np.array(floor_points)) if floor_points else None
         points = np.stack([table.columns['x'], table.columns['y']], axis=1)
         if self._to_floor is not None:
             points = cv2.perspectiveTransform(points[None], self._to_floor)[0]
@@ -56,7 +56,7 @@ class LabelFile:
         return cv2.perspectiveTransform(point[None, None], np.linalg.inv(self._to_floor))[0, 0]
 
 
-def _homography(floor_points: np.ndarray) -> np.ndarray:
+def floor_homography(floor_points: np.ndarray) -> np.ndarray:
     def spread(points: np.ndarray) -> bool:
         """Whether some four have no three on a line."""
         least = 1e-3 * np.ptp(points, axis=0).max() ** 2

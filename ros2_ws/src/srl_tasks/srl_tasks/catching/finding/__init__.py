@@ -1,0 +1,1 @@
+"""`srl label`: finds the throws in a recording that has no labels."""
