@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from srl_encoder import format_1
+from srl_encoder.averaging import Averager
 from srl_encoder.estimate import Estimate
 from srl_encoder.familiarity import Familiarity
 from srl_encoder.frames import prepare_frame
@@ -36,6 +37,9 @@ class Status(Enum):
 class Encoder:
     """A trained model on a stream of frames. The trunk runs once for each frame.
 
+    If the card has `averaging`, an estimate draws on all the windows of its event so far, and
+    outlasts some that show no target. Otherwise it is that of the last window alone.
+
     `frames` and `features` are each camera's last frame as prepared, and the trunk's output,
     which is empty while a trunk that sees whole windows has none.
     """
@@ -61,7 +65,9 @@ class Encoder:
             + [(SENSORS, np.float32, (task.window.sensor_size,))]
         )
         self.features = np.zeros(0)
-        self._last_seen = b''
+        self._last_seen, self._was_sure = b'', False
+        settings = self.card.averaging
+        self._averager = settings and Averager(settings, task.window.gap_s, task.target.names)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> Self:
@@ -74,8 +80,9 @@ class Encoder:
 
     def reset(self) -> None:
         """Forget the frames so far, as between episodes."""
-        self._history.clear()
-        self._last_seen = b''
+        self._forget_window()
+        if self._averager:
+            self._averager.clear()
 
     def push(
         self, rgb: np.ndarray | Mapping[str, np.ndarray], stamp_s: float, sensors: Any = None
@@ -93,22 +100,28 @@ class Encoder:
             readings = sensor_row(sensors, task.window)
         moment = self.encode(self.frames, readings)
         self.features = self.features[:0] if self.card.sees_window else moment
-        window = None
+        stamp_s = float(stamp_s)
         if not self.is_familiar(self.frames):
-            self.status = Status.UNFAMILIAR
-            self.reset()
-        elif readings is not None and not np.isfinite(readings).all():
-            self.status = Status.NO_READING
-        elif task.always_moves and self._is_repeated():
-            self.status = Status.NO_TARGET
-        else:
-            self.status = Status.NO_WINDOW
-            window = self._history.push(moment, float(stamp_s))
+            self._forget_window()
+            return self._answer(None, Status.UNFAMILIAR)
+        if readings is not None and not np.isfinite(readings).all():
+            return self._answer(None, Status.NO_READING)
+        if task.always_moves and self._is_repeated():
+            # A hidden target can leave a still picture, but one that is in plain sight cannot.
+            if self._was_sure:
+                return self._answer(None, Status.NO_TARGET)
+            return self._coast(stamp_s, Status.NO_TARGET)
+        window = self._history.push(moment, stamp_s)
         if window is None:
-            return None
+            return self._coast(stamp_s, Status.NO_WINDOW)
         estimate = self.estimate(self.head(window))
-        self.status = self.judge(estimate.confidence, estimate.spread(self.error_scales))
-        return estimate if self.status is Status.PREDICTING else None
+        self.status = status = self._judged(estimate)
+        self._was_sure = status is Status.PREDICTING
+        if not self._averager:
+            return estimate if self._was_sure else None
+        self._averager.add(estimate, stamp_s, status is not Status.NO_TARGET, self._was_sure)
+        reason = Status.UNSURE if self._was_sure else status
+        return self._answer(self._averager.estimate(stamp_s), reason)
 
     def is_familiar(self, frames: Sequence[np.ndarray]) -> bool:
         return all(map(operator.call, self._familiarities, frames))
@@ -149,6 +162,22 @@ class Encoder:
         if self.card.max_spread and not spread <= self.card.max_spread:
             return Status.UNSURE
         return Status.PREDICTING
+
+    def _judged(self, estimate: Estimate) -> Status:
+        spread = estimate.spread(self.error_scales) if self.card.max_spread else 0
+        return self.judge(estimate.confidence, spread)
+
+    def _coast(self, stamp_s: float, reason: Status) -> Estimate | None:
+        return self._answer(self._averager.coast(stamp_s) if self._averager else None, reason)
+
+    def _answer(self, average: Estimate | None, reason: Status) -> Estimate | None:
+        """`average`, if it is fit to publish. `reason` is the status if there is none."""
+        self.status = self._judged(average) if average else reason
+        return average if self.status is Status.PREDICTING else None
+
+    def _forget_window(self) -> None:
+        self._history.clear()
+        self._last_seen, self._was_sure = b'', False
 
     def _is_repeated(self) -> bool:
         """As from a camera that has frozen, but whose driver goes on stamping.

@@ -11,6 +11,7 @@ from srl_common.config import Config, Stored
 from srl_common.errors import SrlError
 from srl_common.task import Task
 from srl_encoder import format_1
+from srl_encoder.averaging import Averaging
 from srl_encoder.familiarity import UsualPicture
 from srl_encoder.landing import LANDING
 
@@ -46,6 +47,7 @@ class ModelCard(Stored):
     target_offsets: tuple[float, ...]
     sensor_scaling: SensorScaling = SensorScaling()
     max_spread: float | None = None
+    averaging: Averaging | None = None
     trained_on: tuple[str, ...]
     unlisted_sources: tuple[str, ...] = ()
     versions: dict[str, str]

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Evaluation:
-    """An estimate for each window, whether or not the node would have `published` it.
+    """An estimate from each window alone, and whether it is fit to be `published`.
 
     For a target of points, `seen` says which have a label. The others lie where they are predicted.
     """
@@ -55,6 +55,7 @@ class Evaluation:
             'max_published': float(errors[self.published[scored]].max(initial=0)),
             'inside_95_ellipse': float(inside.mean()),
             'unit': self.encoder.card.error_unit,
+            'averaged_when_live': self.encoder.card.averaging is not None,
         }
 
     def rms(self) -> dict[str, float]:
@@ -88,7 +89,7 @@ def moments(
 def estimate_windows(
     encoder: Encoder, dataset: Dataset, windows: Windows
 ) -> tuple[Estimate, np.ndarray]:
-    """The estimates, and whether the live encoder would give each."""
+    """The estimates, and whether the live encoder would give each from its window alone."""
     outputs: list[dict[str, np.ndarray]] = []
     familiar = []
     with tqdm(desc='Evaluating', total=len(windows), disable=None, delay=1, leave=False) as bar:
@@ -124,6 +125,8 @@ def evaluate(encoder: Encoder, dataset: Dataset, others: int = 0) -> Evaluation:
             f'{dataset.path} has no unseen window of {window.frames} frames to score, '
             f'{window.gap_s:g} s apart: make a dataset with that window from other episodes'
         )
+    if encoder.card.averaging and not others:
+        logger.info('Each window is scored alone. Live, the encoder averages them over time.')
     episodes = np.unique(windows.episode)
     sampled = episodes[:: math.ceil(len(windows) / others)] if others else episodes[:0]
     windows = windows[windows.scored | np.isin(windows.episode, sampled)]

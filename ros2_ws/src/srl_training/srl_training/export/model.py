@@ -17,6 +17,7 @@ from srl_encoder.encoder import Encoder
 from srl_encoder.familiarity import UsualPicture
 from srl_encoder.model import CARD, HEAD, TRAINED_FRAMES, TRUNK, WEIGHTS, ModelCard
 from srl_training.evaluation import estimate_windows
+from srl_training.export.calibration import averaging_of
 from srl_training.export.graphs import head_graph, trunk_graph
 from srl_training.framework import keras, tf
 from srl_training.lineage import listed_frames
@@ -67,6 +68,7 @@ class Export:
             target_offsets=network.head.target_centre.tolist(),
             sensor_scaling=architecture.sensor_scaling,
             max_spread=UNSURE_FACTOR * usual_spread if problem.task.withholds_unsure else None,
+            averaging=averaging_of(network, problem),
             trained_on=(*dict.fromkeys([*(start.card.trained_on if start else ()), *sources]),),
             unlisted_sources=start.card.unlisted_sources if start else (),
             versions=_versions(),

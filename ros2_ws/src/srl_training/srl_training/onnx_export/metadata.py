@@ -27,6 +27,11 @@ WITHHOLDING = (
     '"max_spread", where the norm of hypot(sigma, shared) / "error_scales" is above it. It also '
     'refuses pictures unlike those of training. This file does none of that.'
 )
+AVERAGING = (
+    'The outputs are those of one window. If "averaging" is not null, srl publishes the average of '
+    'all the windows of an event, weighted by their covariances, which is more exact. This file '
+    'keeps no memory.'
+)
 
 
 def metadata_of(card: ModelCard) -> dict[str, str]:
@@ -48,6 +53,8 @@ def metadata_of(card: ModelCard) -> dict[str, str]:
         'withholding': WITHHOLDING,
         'min_confidence': MIN_CONFIDENCE,
         'max_spread': card.max_spread,
+        'memory': AVERAGING,
+        'averaging': card.averaging and card.averaging.model_dump(mode='json'),
         'error_scales': card.error_scales or 1,
     }
     return {
