@@ -15,11 +15,12 @@ from srl_encoder.familiarity import Familiarity
 from srl_encoder.frames import prepare_frame
 from srl_encoder.inputs import by_camera, sensor_row
 from srl_encoder.model import HEAD, TRUNK, ModelFolder
+from srl_encoder.retiming import at_instants
 from srl_encoder.runtime import UNNAMED, Graph
 from srl_encoder.window import FeatureHistory, check_stamp
 
 MIN_CONFIDENCE = 0.5
-SENSORS = 'sensors'
+SENSORS, STAMP = 'sensors', 'stamp_s'
 
 
 class Status(Enum):
@@ -62,7 +63,7 @@ class Encoder:
         shapes = zip(self._camera_inputs, task.window.cameras, strict=True)
         self._moment = np.dtype(
             [(name, np.uint8, camera.shape) for name, camera in shapes]
-            + [(SENSORS, np.float32, (task.window.sensor_size,))]
+            + [(SENSORS, np.float32, (task.window.sensor_size,)), (STAMP, np.float64)]
         )
         self.features = np.zeros(0)
         self._last_seen, self._was_sure = b'', False
@@ -98,7 +99,7 @@ class Encoder:
         readings = None
         if sensors is not None or task.window.sensors:
             readings = sensor_row(sensors, task.window)
-        moment = self.encode(self.frames, readings)
+        moment = self.encode(self.frames, readings, stamp_s)
         self.features = self.features[:0] if self.card.sees_window else moment
         stamp_s = float(stamp_s)
         if not self.is_familiar(self.frames):
@@ -126,14 +127,16 @@ class Encoder:
     def is_familiar(self, frames: Sequence[np.ndarray]) -> bool:
         return all(map(operator.call, self._familiarities, frames))
 
-    def encode(self, frames: Sequence[np.ndarray], readings: np.ndarray | None) -> np.ndarray:
+    def encode(
+        self, frames: Sequence[np.ndarray], readings: np.ndarray | None, stamp_s: float = 0.0
+    ) -> np.ndarray:
         """The features of one moment: those of each camera's prepared frame, then the sensors.
 
         A trunk that sees whole windows runs with the head, so the frames are only kept for it.
         """
         if self.card.sees_window:
             scaled = self.card.sensor_scaling(np.zeros(0) if readings is None else readings)
-            return np.array((*frames, scaled), self._moment)
+            return np.array((*frames, scaled, stamp_s), self._moment)
         if self.card.format_version == 1:
             return self._trunk({UNNAMED: frames[0]})[UNNAMED]
         features = self._trunk(dict(zip(self._camera_inputs, frames, strict=True)))['features']
@@ -148,8 +151,13 @@ class Encoder:
         if self.card.sees_window:
             pictures = {name: np.ascontiguousarray(window[name]) for name in self._camera_inputs}
             seen = self._trunk(pictures)['features']
-            self.features = np.concatenate([seen, window[SENSORS].ravel()])
-            window = self.features[None]
+            # It gives features either for each frame or for the window as a whole.
+            if seen.ndim == 2:
+                joined = np.hstack([seen, window[SENSORS]])
+                window = at_instants(joined, window[STAMP], self.card.task.window.gap_s)
+            else:
+                window = np.concatenate([seen, window[SENSORS].ravel()])[None]
+            self.features = window[-1]
         return self._head({'window': window})
 
     def estimate(self, outputs: Mapping[str, np.ndarray]) -> Estimate:

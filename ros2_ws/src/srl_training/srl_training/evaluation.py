@@ -95,8 +95,8 @@ def estimate_windows(
     with tqdm(desc='Evaluating', total=len(windows), disable=None, delay=1, leave=False) as bar:
         for run in windows.in_runs() if encoder.card.sees_window else [windows]:
             indices, run = run.compact()
-            each = moments(encoder, dataset, indices)
-            seen = [(encoder.encode(*moment), encoder.is_familiar(moment[0])) for moment in each]
+            each = zip(moments(encoder, dataset, indices), dataset.stamps_s[indices], strict=True)
+            seen = [(encoder.encode(*m, at_s), encoder.is_familiar(m[0])) for m, at_s in each]
             features, is_familiar = map(np.array, zip(*seen, strict=True))
             stacks = features[run.nearest] if encoder.card.sees_window else run.blend(features)
             outputs += map(encoder.head, stacks)

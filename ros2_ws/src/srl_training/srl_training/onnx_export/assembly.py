@@ -26,12 +26,13 @@ def assemble(card: ModelCard, trunk: Converted, head: Converted) -> onnx.ModelPr
     (head_input,) = head.inputs.values()
     instants = shape_of(head_input)[1]
     features = []
-    for instant in range(instants):
+    for instant in range(1 if card.sees_window else instants):
         frames = cameras
         if not card.sees_window:
             frames = [graph.add('Gather', each, np.array(instant), axis=1) for each in cameras]
         (seen,) = graph.call(trunk, dict(zip(names, frames, strict=True))).values()
-        features.append(graph.add('Reshape', seen, np.array([1, 1, -1])))
+        shape = [1, instants if card.sees_window else 1, -1]
+        features.append(graph.add('Reshape', seen, np.array(shape)))
     joined = graph.add('Concat', *features, axis=1)
     if window.sensors:
         readings = graph.add('Reshape', _scaled_sensors(graph, card), np.array([1, instants, -1]))
