@@ -53,6 +53,9 @@ class DifferenceFusion(keras.layers.Layer):
         self.gain = constant(self, 'gain', (frames * features,), 1)
         self.hidden = mlp(FUSION_UNITS, 3)
 
+    def build(self, input_shape: Any) -> None:
+        """Without this, Keras traces each new layer once only to build its parts."""
+
     def adapt(self, windows: np.ndarray) -> None:
         values = (self._differences @ windows).reshape(len(windows), -1)
         low, centre, high = np.percentile(values, [5, 50, 95], axis=0)
@@ -110,6 +113,9 @@ class Head(keras.layers.Layer):
         self.target_centre = np.zeros(target_size)
         self.target_scale = constant(self, 'target_scale', (target_size,), 1)
         self.calibration = constant(self, 'calibration', (), 1)
+
+    def build(self, input_shape: Any) -> None:
+        """Without this, Keras traces each new layer once only to build its parts."""
 
     def adapt(self, window_features: np.ndarray, windows: Windows, scales: np.ndarray) -> None:
         """Scale a new head to the data, and give it the best linear start."""
