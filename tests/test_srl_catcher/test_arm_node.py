@@ -19,6 +19,7 @@ X, _, PLANE = ready_cup().tolist()
 PLACED = {'drive': 'arm', 'use_tf2': False, 'field_x': X, 'plane_height': PLANE}
 # Servo's settings: a bad value, a good one, and what the catcher says of the bad one.
 SERVO = {
+    'apply_twist_commands_about_ee_frame': (False, True, 'may turn the cup'),
     'command_in_type': ('unitless', 'speed_units', 'speed_units'),
     'scale.linear': (0.1, 0.2, 'caps speeds at 0.1'),
     'incoming_command_timeout': (2.0, 0.1, 'follows a twist for 2 s'),
@@ -33,6 +34,9 @@ def test_the_arm_moves_only_under_a_servo_that_is_set_right_and_has_a_bases_stop
         ros.node.declare_parameter(f'moveit_servo.{key}', bad)
     node, robot = ros.start('catcher', enabled=True, **PLACED), ArmStandIn(ros)
     robot.goal = 0.1j
+    ros.node.set_parameters([Parameter('use_sim_time', value=True)])
+    robot.run_until_status(ERROR, 'on another clock than the catcher')
+    ros.node.set_parameters([Parameter('use_sim_time', value=False)])
     for key, (_, good, text) in SERVO.items():
         robot.run_until_status(ERROR, text)
         assert all(message.twist == Twist() for message in robot.messages)

@@ -11,12 +11,15 @@ from srl_catcher.limits import Limits
 from srl_catcher.node.command_topic import CommandTopic
 from srl_common.cup import SERVO_TOPIC
 
+# Servo's parameters that are read. All but use_sim_time have the prefix moveit_servo.
 SETTINGS = (
     'command_in_type',
     'scale.linear',
     'incoming_command_timeout',
     'command_out_type',
     'max_expected_latency',
+    'apply_twist_commands_about_ee_frame',
+    'use_sim_time',
 )
 # Servo must wait out two of the catcher's periods, and not go on for long after a killed catcher.
 SHORTEST_TIMEOUT_S, LONGEST_TIMEOUT_S = 0.04, 0.25
@@ -68,7 +71,8 @@ class ServoTopic(CommandTopic):
         client = self._clients[name]
         if name in self._requests:
             client.remove_pending_request(self._requests[name])
-        request = GetParameters.Request(names=[f'moveit_servo.{key}' for key in SETTINGS])
+        names = [key if key == 'use_sim_time' else f'moveit_servo.{key}' for key in SETTINGS]
+        request = GetParameters.Request(names=names)
         self._requests[name] = client.call_async(request)
         self._requests[name].add_done_callback(partial(self._on_answer, name))
 
@@ -76,12 +80,18 @@ class ServoTopic(CommandTopic):
         values = [parameter_value_to_python(value) for value in future.result().values]
         fault = "has other parameters than Jazzy's Servo"
         if len(values) == len(SETTINGS) and None not in values:
-            fault = _fault(dict(zip(SETTINGS, values, strict=True)), self._limits)
+            use_sim_time = bool(self._node.get_parameter('use_sim_time').value)
+            fault = _fault(dict(zip(SETTINGS, values, strict=True)), self._limits, use_sim_time)
         if name in self._faults:
             self._faults[name] = fault and f'{name} {fault}'
 
 
-def _fault(servo: dict[str, Any], limits: Limits) -> str:
+def _fault(servo: dict[str, Any], limits: Limits, use_sim_time: bool) -> str:
+    # A twist that is stamped ahead of Servo's clock never times out.
+    if servo['use_sim_time'] != use_sim_time:
+        return 'is on another clock than the catcher: give both the same use_sim_time'
+    if not servo['apply_twist_commands_about_ee_frame']:
+        return 'may turn the cup for a twist: set its apply_twist_commands_about_ee_frame to true'
     if servo['command_in_type'] != 'speed_units':
         return 'would rescale the twists: set its command_in_type to speed_units'
     if 0 < (most := servo['scale.linear']) < limits.max_speed:
