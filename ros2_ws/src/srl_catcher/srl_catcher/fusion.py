@@ -25,6 +25,7 @@ class Fusion:
         self.point = np.zeros(2)
         self._unknown = unknown_sigma**2 * np.eye(2)
         self._information = np.zeros((2, 2))
+        self._last_covariance = self._unknown
         self._outliers = 0
 
     def clear(self) -> None:
@@ -38,7 +39,8 @@ class Fusion:
             self.point, self._information = point, np.linalg.inv(covariance)
         else:
             surprise = point - self.point
-            expected = covariance + np.linalg.inv(self._information)
+            # An encoder's estimates may be averages already, and then their mean is no surer.
+            expected = covariance + self._last_covariance
             with np.errstate(over='ignore', invalid='ignore'):
                 fits = surprise @ np.linalg.solve(expected, surprise) <= OUTLIER
             if not fits:
@@ -47,5 +49,5 @@ class Fusion:
             weight = np.linalg.inv(covariance)
             self._information = MEMORY * self._information + weight
             self.point = self.point + np.linalg.solve(self._information, weight @ surprise)
-        self._outliers = 0
+        self._last_covariance, self._outliers = covariance, 0
         return True
