@@ -15,4 +15,5 @@ def test_the_demo_learns_from_its_own_throws_and_catches_over_ros(tmp_path):
     # The nodes run in real time, so a busy machine may cost some throws.
     assert shown['caught'] >= 6
     assert '<img' in Path(shown['report']).read_text()
-    assert sum(1 for _ in srl.read_frames(shown['video'])) > 30
+    shapes = [rgb.shape for _, rgb in srl.read_frames(shown['video'])]
+    assert (set(shapes), len(shapes) > 300) == ({(720, 1280, 3)}, True)

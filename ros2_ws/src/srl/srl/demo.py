@@ -12,10 +12,10 @@ from srl.launches import CatchSim
 from srl.pip_launch import require_ros, run_launch
 from srl_common.files import claim_folder
 from srl_sim.scene import load_scene
-from srl_tasks.catching.clips import film_bag
+from srl_tasks.catching.film import film_bag
 from srl_tasks.catching.generate import generate
 
-CATCH_THROWS = 10
+CATCH_THROWS, FILMED_THROWS = 10, 5
 # The paper's 3 u on a field of 20.
 TOLERANCE_SHARE = 0.15
 
@@ -49,7 +49,7 @@ def run_demo(out: Path, scene_name: str, throws: int, seed: int, overwrite: bool
             result_file=str(count),
         )
         run_launch(launch, subprocess.DEVNULL)
-        film_bag(scene, bag, video)
+        film_bag(scene, seed, FILMED_THROWS, bag, video)
         return json.loads(count.read_bytes()) | {
             'dimension': result.dimension,
             'video': str(video),

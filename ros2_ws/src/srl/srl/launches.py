@@ -40,6 +40,7 @@ ARM_TOPICS = {
     'cup_pose': 'geometry_msgs/msg/PoseStamped',
     'joint_states': 'sensor_msgs/msg/JointState',
 }
+OUTCOME_TOPICS = {'ball': 'geometry_msgs/msg/PointStamped', 'caught': 'std_msgs/msg/Bool'}
 # Fast DDS's default buffers lose every large best-effort image.
 DDS_PROFILE = Path(__file__).parent / 'params' / 'fastdds.xml'
 # Kilted's name for it, and Jazzy's.
@@ -141,12 +142,12 @@ class Launch(Config):
         node.parameters |= parameters
         return node
 
-    def _recorder(self, bag: str, has_arm: bool = False) -> list[NodeSpec]:
+    def _recorder(self, bag: str, more_topics: dict[str, str] = BASE_TOPICS) -> list[NodeSpec]:
         if not bag:
             return []
         if Path(bag).exists():
             raise SrlError(f'{bag} exists already: record into a new folder')
-        kinds = RECORDED_TOPICS | (ARM_TOPICS if has_arm else BASE_TOPICS)
+        kinds = RECORDED_TOPICS | more_topics
         topics = ','.join(f'{topic}:{kind}' for topic, kind in kinds.items())
         return [self._fix(self._node('recorder', 'lockstep'), bag=bag, topics=topics)]
 
@@ -195,7 +196,8 @@ class CatchSim(_Simulated):
                 f'{self.params_file} sets drive: {catcher.parameters["drive"]}, which the robot '
                 f'of the scene {scene.name} has not: take it out, or name another scene'
             )
-        return [sim, encoder, catcher, *self._recorder(self.record, bool(scene.arm))]
+        topics = (ARM_TOPICS if scene.arm else BASE_TOPICS) | OUTCOME_TOPICS
+        return [sim, encoder, catcher, *self._recorder(self.record, topics)]
 
 
 class _GivenStreams(Launch):
@@ -317,7 +319,7 @@ class Record(_Simulated):
             if done >= sim.parameters['throws']:
                 return []
             sim.parameters['throws'] -= done
-        return [sim, *self._recorder(str(folder), bool(scene.arm))]
+        return [sim, *self._recorder(str(folder), ARM_TOPICS if scene.arm else BASE_TOPICS)]
 
 
 class Replay(_GivenStreams):

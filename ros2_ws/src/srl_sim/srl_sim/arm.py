@@ -78,6 +78,15 @@ class Arm:
         return Pose(self.position)
 
     @property
+    def place(self) -> np.ndarray:
+        """All that it takes to draw it."""
+        return self.angles
+
+    @place.setter
+    def place(self, angles: np.ndarray) -> None:
+        self.angles, self._frames = angles, None
+
+    @property
     def velocity(self) -> complex:
         return complex(*panda.jacobian(self.frames[:-1])[:2] @ self.speeds)
 
@@ -89,5 +98,5 @@ class Arm:
                 self._left_s = servo.PERIOD_S
             step_s = min(duration_s, self._left_s)
             if self.speeds.any():
-                self.angles, self._frames = self.angles + self.speeds * step_s, None
+                self.place = self.angles + self.speeds * step_s
             duration_s, self._left_s = duration_s - step_s, self._left_s - step_s

@@ -58,6 +58,15 @@ class Bodies:
         for outlines, color in ((paper, (1, 1, 1)), (squares, (0.05, 0.05, 0.05))):
             self._client.move(self._only_seen(self._flat_shape(*outlines), color), (0, 0, 0))
 
+    def grid(self) -> int:
+        """Lines that divide the field into squares."""
+        half = self._scene.field_size / 2
+        thin, lift = half / 250, half * 1e-4
+        corners = np.array(_square(0, 0, 1, lift))
+        strips = [corners * (half, thin, 1) + (0, y, 0) for y in np.linspace(-half, half, 11)]
+        strips += [corners * (thin, half, 1) + (x, 0, 0) for x in np.linspace(-half, half, 11)]
+        return self._only_seen(self._flat_shape(*(each.tolist() for each in strips)), (0, 0, 0))
+
     def ball(self, color: Color, group: int, mask: int) -> int:
         ball, bullet = self._scene.ball, self._bullet
         collision = bullet.createCollisionShape(bullet.GEOM_SPHERE, radius=ball.radius)

@@ -25,6 +25,15 @@ class Base:
     def pose(self) -> Pose:
         return Pose(self.position, self.yaw)
 
+    @property
+    def place(self) -> np.ndarray:
+        """All that it takes to draw it."""
+        return np.array([self.position.real, self.position.imag])
+
+    @place.setter
+    def place(self, point: np.ndarray) -> None:
+        self.position = complex(*point)
+
     def advance(self, duration_s: float) -> None:
         limits, (velocity, turn_rate) = self.limits, self.command
         if limits.drive == 'differential':

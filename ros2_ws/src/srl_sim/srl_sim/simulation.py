@@ -51,7 +51,7 @@ class Timeline:
 
 @dataclass(frozen=True)
 class Event:
-    """A release or a touchdown."""
+    """Where the ball was at some time, as at its release or its touchdown."""
 
     time_s: float
     position: np.ndarray

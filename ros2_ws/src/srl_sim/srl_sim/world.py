@@ -17,7 +17,8 @@ from srl_sim.person import Walk
 from srl_sim.renderer import Renderer
 from srl_sim.robot import Base
 from srl_sim.scene import Scene
-from srl_sim.throws import SHAPE_CHOICE, Flight, Throw
+from srl_sim.sensor import Sensor
+from srl_sim.throws import SHAPE_CHOICE, Flight, Throw, View
 
 MAX_STEP_S = 1 / 240
 # This near a cup's plane, in m, steps are this short, so that no graze of the rim is missed.
@@ -35,15 +36,15 @@ class Contact(Enum):
 class World:
     """One scene in a PyBullet client of its own. `base` is the robot; set its command to drive.
 
-    A `detailed` world is for people to look at, and slower to draw.
+    With `seen_as`, pictures are for people: in detail, and by that scene's camera and size.
     """
 
     base: Base | Arm
 
     def __init__(
-        self, scene: Scene, gui: bool = False, is_window: bool = False, detailed: bool = False
+        self, scene: Scene, gui: bool = False, is_window: bool = False, seen_as: Scene | None = None
     ) -> None:
-        self.scene = scene
+        self.scene, self._seen_as = scene, seen_as
         self.place_robot()
         self.first_contact: Contact | None = None
         self.client = Client(scene, is_window)
@@ -57,7 +58,7 @@ class World:
         if scene.marker:
             bodies.marker(scene.marker)
         self._basket, self._rim = bodies.robot()
-        cup, detailed = (self._basket, self._rim), detailed or is_window
+        cup, detailed = (self._basket, self._rim), is_window or seen_as is not None
         self._arm = ArmBodies(self.client, bodies, scene, cup, detailed) if scene.arm else None
         self._ball = bodies.ball(scene.ball.color, BALL, FLOOR | SOLID)
         self._distractor = bodies.ball(
@@ -75,7 +76,7 @@ class World:
         self._walk_s, self._holds_ball = 0.0, False
         self._placed: list[int] = []
         self._balls_in_play: set[int] = set()
-        self.renderer = Renderer(self.client, scene, floor, walls)
+        self.renderer = Renderer(self.client, seen_as or scene, floor, walls)
         if is_window:
             bullet.configureDebugVisualizer(bullet.COV_ENABLE_GUI, False)
         # In a client with a window, every render waits for the screen. So a twin shows the poses.
@@ -112,7 +113,10 @@ class World:
             self._walk = None
         if self._arm:
             self._arm.park()
-        self.renderer.start(throw.view, throw.floor_color)
+        view = throw.view
+        if self._seen_as:
+            view = View(self._seen_as.camera, view.texture, Sensor())
+        self.renderer.start(view, throw.floor_color)
         boxes = [self._arm.place_stand()] if self._arm else []
         for placement in throw.objects:
             body, half_extents = self._shapes[placement.tall][placement.shape]
@@ -160,6 +164,10 @@ class World:
         self._balls_in_play.add(body)
         if not distractor:
             self.first_contact, self._holds_ball = None, False
+
+    def loose_ball(self) -> np.ndarray | None:
+        """The ball's position, unless it is in a hand or has been taken away."""
+        return self.client.position(self._ball) if self._ball in self._balls_in_play else None
 
     def ball_state(self) -> tuple[np.ndarray, np.ndarray]:
         """The ball's position and velocity."""

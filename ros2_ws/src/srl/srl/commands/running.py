@@ -42,7 +42,8 @@ def catch(
         Option(help='Also run a robot told the true landing point, and one that stands still.'),
     ] = True,
     video: Annotated[
-        Path | None, Option(help='Film the first three throws into this .mp4 or .gif.')
+        Path | None,
+        Option(help='Film the first three throws, from the side too, into this .mp4 or .gif.'),
     ] = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
@@ -50,14 +51,14 @@ def catch(
     """The catch rate in the closed loop, without ROS. A seed repeats it exactly."""
     from srl_common.files import refuse_existing
     from srl_sim.scene import load_scene
-    from srl_tasks.catching import clips, closed_loop
+    from srl_tasks.catching import closed_loop, film
 
     if overwrite and not video:
         raise SrlError('--overwrite goes with --video, the only file that this command writes')
     loaded = load_scene(scene)
     if video:
         refuse_existing(video, overwrite)
-        clips.film_closed_loop(loaded, model, seed, min(throws, 3), video)
+        film.film_closed_loop(loaded, model, seed, min(throws, 3), video)
     figures = closed_loop.catch(loaded, model, throws, seed, baselines)
     lines = []
     for driver, rate in {'model': figures, **figures['baselines']}.items():

@@ -10,7 +10,7 @@ from pydantic import Field
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
-from std_msgs.msg import Header
+from std_msgs.msg import Bool, Header
 
 from srl_common.config import Config
 from srl_common.files import write_json
@@ -18,8 +18,8 @@ from srl_common.ros import LOSSLESS, SPIN_TIMEOUT_S, Audience, SrlNode, image_me
 from srl_sim.node.camera import camera_info, camera_transform
 from srl_sim.node.drivers import ArmDriver, BaseDriver, Driver
 from srl_sim.scene import FIELD_FRAME, load_scene
-from srl_sim.simulation import Event, Simulation
-from srl_sim.world import World
+from srl_sim.simulation import START_S, Event, Simulation
+from srl_sim.world import Contact, World
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -51,6 +51,8 @@ class SimNode(SrlNode):
         self._infos = self.create_publisher(CameraInfo, 'camera/camera_info', LOSSLESS)
         self._releases = self.create_publisher(PointStamped, 'release', LOSSLESS)
         self._touchdowns = self.create_publisher(PointStamped, 'touchdown', LOSSLESS)
+        self._balls = self.create_publisher(PointStamped, 'ball', LOSSLESS)
+        self._outcomes = self.create_publisher(Bool, 'caught', LOSSLESS)
         self._clocks = self.create_publisher(Clock, '/clock', LOSSLESS)
         self._driver: Driver = (
             ArmDriver(self, scene, settings.lockstep)
@@ -60,7 +62,7 @@ class SimNode(SrlNode):
         paced = [self._images, self._driver.poses]
         self._audience = Audience(self, settings.wait_for, paced, settings.lockstep)
         self._info = camera_info(self._world.camera)
-        self._due_s = 0.0
+        self._due_s = self._started_s = self._simulated_s = 0.0
         self._pose_owed = False
         self._transforms: Any = None
         # The wheels of ROS lack tf2's messages, and RViz as well.
@@ -85,6 +87,7 @@ class SimNode(SrlNode):
             now_s = time.monotonic()
             if now_s < self._due_s:
                 return self._due_s - now_s
+            self._started_s = self._started_s or now_s
             self._step()
             # A machine that falls behind slows the simulation; it never bursts to catch up.
             period_s = self._simulation.period_s
@@ -92,6 +95,9 @@ class SimNode(SrlNode):
         return 0.0
 
     def close(self) -> None:
+        if self._started_s:
+            speed = self._simulated_s / (time.monotonic() - self._started_s)
+            self.get_logger().info(f'Simulated time ran at {speed:.2f} of real time.')
         self._world.close()
         score = self._simulation.score
         if not self._settings.wander:
@@ -103,15 +109,19 @@ class SimNode(SrlNode):
     def _step(self) -> None:
         tick = self._simulation.step(self._driver.command())
         self._driver.set_time(tick.time_s)
+        self._simulated_s = tick.time_s - START_S
         stamp = to_stamp(tick.time_s)
         self._clocks.publish(Clock(clock=stamp))
+        ball = self._world.loose_ball()
         for publisher, event in (
+            (self._balls, None if ball is None else Event(tick.time_s, ball)),
             (self._releases, tick.release),
             (self._touchdowns, tick.touchdown),
         ):
             if event:
                 publisher.publish(_point(event))
         if tick.outcome:
+            self._outcomes.publish(Bool(data=tick.outcome is Contact.BASKET))
             number = self._settings.first_throw + self._simulation.score.throws
             self.get_logger().info(f'Throw {number}: {tick.outcome.value}')
         self._pose_owed = True

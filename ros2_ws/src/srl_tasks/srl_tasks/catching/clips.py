@@ -1,10 +1,10 @@
-"""Pictures and clips of what the camera sees, with the prediction drawn on them."""
+"""Writes clips, and the preview of a scene."""
 
-import math
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import av
 import cv2
@@ -13,19 +13,16 @@ from PIL import Image
 
 from srl_common.errors import SrlError
 from srl_common.files import atomic_write, claim_folder
-from srl_common.images import decode
-from srl_common.stamps import to_seconds
-from srl_data.sources.bags import Bag
-from srl_sim.camera import Pinhole
 from srl_sim.scene import Scene
 from srl_sim.simulation import Simulation
 from srl_sim.world import World
-from srl_tasks.catching import closed_loop
 from srl_tasks.catching.generate import share_out_of_view
-from srl_tasks.catching.pairing import check_model
+from srl_training.prediction.outputs import H264_OPTIONS
 
 CLIP_PX = 384
 PREVIEW_THROWS = 4
+# A GIF has half the width and height, and about this rate. Its times are in hundredths of a second.
+GIF_RATE_HZ = 15
 
 
 def preview(scene: Scene, seed: int, out: Path, overwrite: bool) -> dict[str, Any]:
@@ -50,61 +47,44 @@ def preview(scene: Scene, seed: int, out: Path, overwrite: bool) -> dict[str, An
     return {'picture': str(picture), 'clip': str(clip), 'out_of_view': share_out_of_view(scene)}
 
 
-def film_closed_loop(scene: Scene, model: str, seed: int, throws: int, path: Path) -> None:
-    check_model(model, scene)
-    frames = []
-
-    def watch(rgb: np.ndarray, point: np.ndarray | None) -> None:
-        frames.append(_annotate(scene, rgb, point))
-
-    closed_loop.run(scene, model, 'model', seed, 0, throws, watch)
-    write_clip(frames, scene.camera.rate_hz, path)
-
-
-def film_bag(scene: Scene, bag_path: Path, path: Path) -> None:
-    """The frames that `catch_sim` recorded, with the landing points that the encoder published."""
-    with Bag(bag_path) as bag:
-        points = {
-            to_seconds(message.header.stamp): np.array([message.point.x, message.point.y])
-            for _, _, message in bag.messages(['/landing_point'])
-        }
-
-        def frames() -> Iterator[np.ndarray]:
-            for _, _, image in bag.messages(['/camera/image_raw']):
-                yield _annotate(scene, decode(image), points.get(to_seconds(image.header.stamp)))
-
-        write_clip(frames(), scene.camera.rate_hz, path)
+def check_clip_name(path: Path) -> None:
+    if path.suffix.lower() not in ('.mp4', '.gif'):
+        raise SrlError(f'cannot write {path}: name an .mp4 or a .gif file')
 
 
 def write_clip(frames: Iterable[np.ndarray], rate_hz: float, path: Path) -> None:
-    if path.suffix.lower() not in ('.mp4', '.gif'):
-        raise SrlError(f'cannot write {path}: name an .mp4 or a .gif file')
+    check_clip_name(path)
     with atomic_write(path) as file:
-        if path.suffix.lower() == '.gif':
-            first, *rest = (Image.fromarray(frame) for frame in frames)
-            first.save(
-                file, 'GIF', save_all=True, append_images=rest, duration=1e3 / rate_hz, loop=0
-            )
-            return
-        with av.open(file, 'w', format='mp4') as container:
-            stream: Any = container.add_stream(
-                'h264', rate=Fraction(rate_hz).limit_denominator(1001)
-            )
-            stream.width = stream.height = CLIP_PX
-            for frame in frames:
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, 'rgb24')))
-            container.mux(stream.encode())
+        (_write_gif if path.suffix.lower() == '.gif' else _write_mp4)(frames, rate_hz, file)
+
+
+def _write_mp4(frames: Iterable[np.ndarray], rate_hz: float, file: IO[bytes]) -> None:
+    with av.open(file, 'w', format='mp4') as container:
+        rate = Fraction(rate_hz).limit_denominator(1001)
+        stream: Any = container.add_stream('h264', rate, H264_OPTIONS)
+        for number, frame in enumerate(frames):
+            if not number:
+                stream.height, stream.width = frame.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, 'rgb24')))
+        container.mux(stream.encode())
+
+
+def _write_gif(frames: Iterable[np.ndarray], rate_hz: float, file: IO[bytes]) -> None:
+    """All frames share a palette, so that only what changes is stored."""
+    step = max(round(rate_hz / GIF_RATE_HZ), 1)
+    small = [Image.fromarray(frame).reduce(2) for frame in itertools.islice(frames, 0, None, step)]
+    samples = Image.fromarray(
+        np.vstack([np.asarray(each) for each in small[:: len(small) // 12 + 1]])
+    )
+    palette = samples.quantize(255, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in small)
+    ends_ms = 10 * np.round(np.arange(len(small) + 1) * 100 * step / rate_hz)
+    durations_ms = np.diff(ends_ms).tolist()
+    first.save(file, 'GIF', save_all=True, append_images=rest, duration=durations_ms, loop=0)
 
 
 def _enlarge(rgb: np.ndarray) -> np.ndarray:
-    return cv2.resize(rgb, (CLIP_PX, CLIP_PX), interpolation=cv2.INTER_NEAREST)
-
-
-def _annotate(scene: Scene, rgb: np.ndarray, point: np.ndarray | None) -> np.ndarray:
-    picture = _enlarge(rgb)
-    if point is not None:
-        pixel = Pinhole(scene).project(np.array([*point, scene.ball.radius]))[0]
-        centre = [math.floor(value) for value in pixel * CLIP_PX / len(rgb)]
-        for color, thickness in (((0, 0, 0), 4), ((255, 255, 255), 2)):
-            cv2.drawMarker(picture, centre, color, cv2.MARKER_TILTED_CROSS, 12, thickness)
-    return picture
+    """To even sides, as H.264 needs."""
+    scale = CLIP_PX / min(rgb.shape[:2])
+    size = [2 * round(scale * side / 2) for side in rgb.shape[1::-1]]
+    return cv2.resize(rgb, size, interpolation=cv2.INTER_NEAREST)

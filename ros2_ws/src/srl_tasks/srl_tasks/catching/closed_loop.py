@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -17,26 +17,38 @@ from srl_encoder.encoder import Encoder
 from srl_sim.arm import Arm
 from srl_sim.scene import Scene
 from srl_sim.simulation import Simulation
-from srl_sim.world import World
+from srl_sim.world import Contact, World
 from srl_tasks.catching.pairing import check_model, field_for, limits_for
 from srl_training.objectives.metrics import summarize
 
 Driver = Literal['model', 'true_landing_point', 'standing_still']
-Watcher = Callable[[np.ndarray, np.ndarray | None], None]
 # Throws in one job. Fixed, so that the result doesn't depend on the number of cores.
 JOB_THROWS = 25
 # The covariance of the true landing point. Zero would mean "unknown".
 EXACT = 1e-6 * np.eye(2)
 
 
+class Shot(NamedTuple):
+    """A frame, the landing point that was predicted from it, and where robot and ball were."""
+
+    rgb: np.ndarray
+    point: np.ndarray | None
+    place: np.ndarray
+    ball: np.ndarray | None
+
+
 @dataclass
 class Run:
     """`errors` are those at the frame nearest the scored lead time, where there was an estimate."""
 
-    caught: int = 0
+    outcomes: list[bool] = field(default_factory=list)
     errors: list[float] = field(default_factory=list)
     estimates: int = 0
     stray_estimates: int = 0
+
+    @property
+    def caught(self) -> int:
+        return sum(self.outcomes)
 
 
 def catch(scene: Scene, model: str, throws: int, seed: int, baselines: bool) -> dict[str, Any]:
@@ -50,7 +62,7 @@ def catch(scene: Scene, model: str, throws: int, seed: int, baselines: bool) -> 
             for first in range(0, throws, JOB_THROWS)
         ]
         runs[driver] = run_jobs(jobs, f'Catching: {driver.replace("_", " ")}')
-    rates = {name: _rate(sum(r.caught for r in parts), throws) for name, parts in runs.items()}
+    rates = {name: catch_rate(sum(r.caught for r in parts), throws) for name, parts in runs.items()}
     errors = np.concatenate([part.errors for part in runs['model']])
     return {
         'scene': scene.name,
@@ -70,7 +82,7 @@ def run(
     seed: int,
     first_throw: int,
     throws: int,
-    watcher: Watcher | None = None,
+    watcher: Callable[[Shot], None] | None = None,
 ) -> Run:
     """The true landing point is given from when the first window could form, as a model's is."""
     encoder = Encoder.load(model) if driver == 'model' else None
@@ -91,7 +103,8 @@ def run(
                 rgb = world.render()
                 estimate = encoder.push(rgb, tick.time_s)
                 if watcher:
-                    watcher(rgb, estimate.prediction if estimate else None)
+                    predicted = estimate.prediction[:2] if estimate else None
+                    watcher(Shot(rgb, predicted, world.base.place, world.loose_ball()))
                 if estimate:
                     point = estimate.prediction[:2]
                     controller.observe_estimate(point, estimate.covariance[:2, :2], tick.time_s)
@@ -106,10 +119,10 @@ def run(
             else:
                 controller.observe_pose(world.base.pose, tick.time_s)
             command = controller.twist(tick.time_s)
-        result.caught = simulation.score.caught
+        result.outcomes = [each is Contact.BASKET for each in simulation.score.outcomes]
     return result
 
 
-def _rate(caught: int, throws: int) -> dict[str, Any]:
+def catch_rate(caught: int, throws: int) -> dict[str, Any]:
     low, high = stats.binomtest(caught, throws).proportion_ci(method='wilson')
     return {'throws': throws, 'caught': caught, 'rate': caught / throws, 'interval_95': [low, high]}
