@@ -14,6 +14,7 @@ from srl_data.dataset.episode import Label, StoredEpisode
 from srl_data.dataset.rendering import render_pieces
 from srl_data.dataset.store import Source, read_manifest, writing
 from srl_sim.camera import Pinhole
+from srl_sim.person import Walk, draw_stroll
 from srl_sim.robot import Wanderer
 from srl_sim.scene import PATH_S, Scene
 from srl_sim.simulation import Timeline
@@ -29,6 +30,9 @@ TRUTH_NAMES = (
 )
 # The shares of throws whose frames show the time before the release, and after the touchdown.
 EARLY_SHARE, LATE_SHARE = 0.02, 0.05
+# With a person, each throw also has a window before it. In this share of those, they have been
+# strolling for so long.
+STROLLING_SHARE, STROLL_S = 0.75, 10.0
 
 logger = logging.getLogger(__name__)
 
@@ -84,6 +88,8 @@ def render_throw(world: World, seed: int, number: int) -> StoredEpisode:
     if (np.abs(run_s[:, None] - scored_s) < 1e-3).any():
         run_s += 2e-3
     stamps_s = np.sort(np.concatenate([run_s, scored_s]))
+    if throw.walk:
+        stamps_s = np.concatenate([_draw_lead_in(scene, throw.walk, stamps_s[0], rng), stamps_s])
     labels = np.where((stamps_s >= 0) & (stamps_s <= end_s), Label.PRESENT, Label.ABSENT)
     labels[np.isin(stamps_s, scored_s)] = Label.SCORING_ONLY
     frames, truth = zip(*film(world, throw, stamps_s, rng), strict=True)
@@ -106,7 +112,11 @@ def film(
     timeline = Timeline(world, min(stamps_s[0], throw.distractor_delay_s, 0))
     timeline.plan_flights(throw, 0)
     # Before its release the ball is held, absent, at rest or rolling, and the other may be flying.
-    if throw.walk:
+    if throw.walk and timeline.time_s < (start_s := throw.walk.places.times_s[0]):
+        # Long before the throw, the person walks anywhere.
+        world.start_walk(draw_stroll(scene, 2 * STROLL_S, rng), STROLL_S)
+        timeline.at(start_s, partial(world.start_walk, throw.walk, start_s))
+    elif throw.walk:
         world.start_walk(throw.walk, timeline.time_s)
     elif rng.random() < 0.5:
         spot, roll = wanderer.draw_point(), wanderer.draw_point() / 2 * rng.integers(2)
@@ -141,6 +151,17 @@ def _draw_run(scene: Scene, end_s: float, rng: np.random.Generator) -> np.ndarra
         return run_s + end_s + rng.uniform(-2, 1) * gap_s
     earliest_s, latest_s = sorted([-0.8 * gap_s, end_s + 0.8 * gap_s - run_s[-1]])
     return run_s + rng.uniform(earliest_s, latest_s)
+
+
+def _draw_lead_in(
+    scene: Scene, walk: Walk, before_s: float, rng: np.random.Generator
+) -> np.ndarray:
+    """The stamps of a window in which the person holds the ball: strolling, or about to throw."""
+    window = scene.window
+    end_s = min(before_s, 0) - 1.5 * window.gap_s - rng.uniform(0, 0.7)
+    if rng.random() < STROLLING_SHARE:
+        end_s = min(end_s, walk.places.times_s[0] - window.gap_s)
+    return end_s - window.gap_s * np.arange(window.frames)[::-1]
 
 
 def _render_throws(scene: Scene, seed: int, numbers: range) -> Iterator[StoredEpisode]:
