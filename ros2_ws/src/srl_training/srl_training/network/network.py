@@ -14,6 +14,7 @@ from srl_data.dataset.dataset import Dataset
 from srl_data.dataset.windows import Windows
 from srl_encoder.estimate import Estimate
 from srl_encoder.model import SensorScaling
+from srl_encoder.retiming import at_instants
 from srl_training.framework import keras, tf
 from srl_training.network.fitting import compiled
 from srl_training.network.head import DifferenceFusion, Head, PointHead
@@ -34,19 +35,23 @@ class Architecture(Config):
     decoder: DecoderName = 'linear'
     sensor_scaling: SensorScaling = SensorScaling()
     sees_window: bool = False
+    by_frame: bool = False
     points: bool = False
 
 
 class Network:
     """Each of `trunks` takes 8-bit frames, and has a count of `features` and `keypoint_columns`.
 
-    Trunks that see a whole window give the head one instant, with the sensors' readings at all.
+    Trunks that see a whole window give the head one instant, with the sensors' readings at all,
+    unless they give their features `by_frame`.
     """
 
     def __init__(self, architecture: Architecture, trunks: Sequence[Any]) -> None:
         self.architecture, self.trunks = architecture, list(trunks)
         window = architecture.window
-        self.instants = 1 if architecture.sees_window else window.frames
+        self.instants = (
+            1 if architecture.sees_window and not architecture.by_frame else window.frames
+        )
         readings = window.sensor_size * window.frames // self.instants
         self.feature_count = sum(trunk.features for trunk in trunks) + readings
         if architecture.fusion == 'differences':
@@ -86,7 +91,7 @@ class Network:
     def see(self, frames: Sequence[Any], **mode: bool) -> Any:
         """The features of a batch of frames from each camera, side by side."""
         pairs = zip(self.trunks, frames, strict=True)
-        return tf.concat([trunk(batch, **mode) for trunk, batch in pairs], axis=1)
+        return tf.concat([trunk(batch, **mode) for trunk, batch in pairs], axis=-1)
 
     @cached_property
     def _compiled_trunks(self) -> list[Callable[..., Any]]:
@@ -111,10 +116,17 @@ class Network:
                 np.concatenate([see(batch) for batch in window_pictures(dataset, windows, camera)])
                 for camera, see in enumerate(self._compiled_trunks)
             ]
-            readings = self.readings(dataset, windows.nearest).reshape(len(windows), -1)
-            return np.hstack([*seen, readings])[:, None]
+            return self.joined(dataset, windows, seen)
         frames, windows = windows.compact()
         return windows.blend(self.frame_features(dataset, frames))
+
+    def joined(self, dataset: Dataset, windows: Windows, seen: list[np.ndarray]) -> np.ndarray:
+        """The windows' features, from what each camera's trunk has `seen` of them whole."""
+        readings = self.readings(dataset, windows.nearest)
+        if not self.architecture.by_frame:
+            return np.hstack([*seen, readings.reshape(len(windows), -1)])[:, None]
+        stamps_s, gap_s = dataset.stamps_s[windows.nearest], self.architecture.window.gap_s
+        return at_instants(np.dstack([*seen, readings]), stamps_s, gap_s)
 
     def estimate(self, window_features: np.ndarray) -> Estimate:
         outputs = {name: value.numpy() for name, value in self.head(window_features).items()}

@@ -191,7 +191,7 @@ class Prober:
         refusals: dict[str, float | str] = {}
         for trunk in trunks:
             if trunk is not trunks[0]:
-                if self._leaves_little(_best(fits), trunk):
+                if self._leaves_little(fits, trunk):
                     continue
                 self._fitters[trunk.name].rivals = _rivals(fits)
             try:
@@ -208,9 +208,12 @@ class Prober:
                 refusals[trunk.name] = str(refusal)
         return refusals
 
-    def _leaves_little(self, fit: _Fit, trunk: Trunk) -> bool:
+    def _leaves_little(self, fits: list[_Fit], trunk: Trunk) -> bool:
+        fit = _best(fits)
         if self._rule.tolerance is not None:
             return fit.judgement.passed
+        if any(each.judgement.learned and self._job.trunk(each.trunk).ends_trials for each in fits):
+            return True
         # The few wild misses that sway a mean are the ones that such a task withholds.
         usual: Any = np.median if self._problem.task.withholds_unsure else np.mean
         error, constant = usual(fit.scores.errors), usual(fit.scores.constant_errors)

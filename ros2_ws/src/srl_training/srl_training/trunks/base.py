@@ -17,16 +17,19 @@ class Trunk(Config):
     """Turns one frame into features. Its fields are its config, which is saved with the model.
 
     A trunk that `narrows` is trained once; any other is trained anew for each width. One that
-    `sees_window` takes all the frames of a window at once. A search that has other trunks doesn't
-    try this one if they leave a share of a constant's error that it is `needless_below`. One
-    that is given to a search is used alone, unless it `competes` with the usual ones.
+    `sees_window` takes all the frames of a window at once, and may still give features `by_frame`.
+    A search that has other trunks doesn't try this one if they leave a share of a constant's error
+    that it is `needless_below`, or if one that `ends_trials` has learned. One that is given to a
+    search is used alone, unless it `competes` with the usual ones.
     """
 
     name: ClassVar[str]
     narrows: ClassVar[bool] = True
     sees_window: ClassVar[bool] = False
+    by_frame: ClassVar[bool] = False
     needless_below: ClassVar[float] = 0.0
     competes: ClassVar[bool] = False
+    ends_trials: ClassVar[bool] = False
 
     schedule: Schedule = Field(Schedule(), description='How it is trained.')
 

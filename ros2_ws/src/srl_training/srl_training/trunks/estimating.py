@@ -68,7 +68,6 @@ class EstimatingFitter(NarrowingFitter):
     def __init__(self, problem: Problem, start: Start, config: Any) -> None:
         super().__init__(problem, start)
         self.config, self.code = config, TargetCode.of(problem)
-        self._window_features: tuple[Any, dict[int, np.ndarray]] = None, {}
 
     @cached_property
     def train(self) -> Windows:
@@ -88,21 +87,6 @@ class EstimatingFitter(NarrowingFitter):
         config = config or self.config
         shape = {'sees_window': config.sees_window, 'points': self.problem.is_points}
         return Network(self.architecture(config.describe(), MAX_WIDTH, **shape), trunks)
-
-    def window_features(self, network: Network, windows: Windows) -> np.ndarray:
-        if not network.architecture.sees_window:
-            return super().window_features(network, windows)
-        if self._window_features[0] is not network.trunks[0]:
-            self._window_features = network.trunks[0], {}
-        known = self._window_features[1]
-        if len(new := windows[~np.isin(windows.end, list(known))]):
-            features = network.window_features(self.problem.dataset, new)
-            known.update(zip(new.end.tolist(), features, strict=True))
-        return np.array([known[end] for end in windows.end.tolist()])
-
-    def forget_features(self) -> None:
-        """For when the trunks have changed."""
-        self._encoded, self._window_features = None, (None, {})
 
     def estimates(self, network: Network, window_features: np.ndarray) -> list[np.ndarray]:
         """By camera, as codes."""

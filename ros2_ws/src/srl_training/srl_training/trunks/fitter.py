@@ -112,6 +112,7 @@ class NarrowingFitter(Fitter):
 
     head_steps: float = HEAD_STEPS
     _encoded: tuple[Any, np.ndarray] | None = None
+    _encoded_windows: tuple[Any, dict[int, np.ndarray]] | None = None
 
     @abstractmethod
     def fit_widest(self, attempt: int, rng: np.random.Generator) -> Network:
@@ -135,6 +136,11 @@ class NarrowingFitter(Fitter):
 
     def window_features(self, network: Network, windows: Windows) -> np.ndarray:
         """The networks of a search share their trunks, so each frame is encoded once."""
+        if network.architecture.sees_window:
+            known = self._known_windows(network)
+            if len(new := windows[~np.isin(windows.end, list(known))]):
+                self.remember_windows(network, new, super().window_features(network, new))
+            return np.array([known[end] for end in windows.end.tolist()])
         if self._encoded is None or self._encoded[0] is not network.trunks[0]:
             self.remember(network, self.frames[:0], np.zeros((0, network.feature_count)))
         assert self._encoded
@@ -149,6 +155,20 @@ class NarrowingFitter(Fitter):
         held[given] = features
         held[~given] = network.frame_features(self.problem.dataset, self.frames[~given])
         self._encoded = network.trunks[0], held
+
+    def remember_windows(self, network: Network, windows: Windows, features: np.ndarray) -> None:
+        """For trunks that see whole windows."""
+        self._known_windows(network).update(zip(windows.end.tolist(), features, strict=True))
+
+    def forget_features(self) -> None:
+        """For when the trunks have changed."""
+        self._encoded = self._encoded_windows = None
+
+    def _known_windows(self, network: Network) -> dict[int, np.ndarray]:
+        """By the frame that ends each."""
+        if self._encoded_windows is None or self._encoded_windows[0] is not network.trunks[0]:
+            self._encoded_windows = network.trunks[0], {}
+        return self._encoded_windows[1]
 
     def head_trainer(self, network: Network, **settings: float) -> HeadTrainer:
         return HeadTrainer(

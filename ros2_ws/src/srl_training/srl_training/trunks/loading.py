@@ -17,6 +17,7 @@ from srl_training.trunks import format_1
 from srl_training.trunks.base import Trunk
 from srl_training.trunks.combined import Combined
 from srl_training.trunks.keypoints.trunk import Keypoints
+from srl_training.trunks.motion.trunk import Motion
 from srl_training.trunks.paper import Paper
 from srl_training.trunks.pretrained.maps import fetch_weights
 from srl_training.trunks.pretrained.trunk import Pretrained
@@ -24,7 +25,7 @@ from srl_training.trunks.votes.trunk import Votes
 
 ENTRY_POINTS = 'srl.trunks'
 BUILT_IN: dict[str, type[Trunk]] = {
-    kind.name: kind for kind in (Keypoints, Votes, Pretrained, Combined, Paper)
+    kind.name: kind for kind in (Keypoints, Motion, Votes, Pretrained, Combined, Paper)
 }
 
 
@@ -63,18 +64,24 @@ def _usual_names(problem: Problem) -> list[str]:
     """The cheapest first."""
     if problem.is_points:
         return [Votes.name]
-    kinds = (Keypoints, Pretrained, Votes, Combined)
-    return [kind.name for kind in kinds if not (kind.sees_window and problem.task.augmentations)]
+    follows_motion = problem.task.always_moves and Motion.suits(problem.window)
+    kinds: list[type[Trunk]] = [Keypoints, *[Motion] * follows_motion, Pretrained, Votes, Combined]
+    return [kind.name for kind in kinds if _can_augment(problem, kind)]
+
+
+def _can_augment(problem: Problem, trunk: Trunk | type[Trunk]) -> bool:
+    """Made-up windows are put together from the features of single frames."""
+    return trunk.by_frame or not (trunk.sees_window and problem.task.augmentations)
 
 
 def _check_alone(problem: Problem, trunk: Trunk) -> None:
     """With no other trunk to go on with, these are errors before anything is written."""
-    if trunk.sees_window and problem.task.augmentations:
+    if not _can_augment(problem, trunk):
         raise SrlError(
             f'the {trunk.name} trunk cannot learn which motions have no target, as this task '
-            'asks: use the keypoints or the pretrained trunk'
+            'asks: use the keypoints, the motion or the pretrained trunk'
         )
-    if problem.is_points and isinstance(trunk, Pretrained | Combined):
+    if problem.is_points and isinstance(trunk, Motion | Pretrained | Combined):
         raise SrlError(f'the {trunk.name} trunk does not find points: use the votes trunk')
     if not isinstance(trunk, Votes) and np.isnan(problem.train.targets).any():
         raise SrlError(f'the {trunk.name} trunk cannot learn from unseen points: use votes')

@@ -1,0 +1,1 @@
+"""The trunk that follows one small thing by its motion, whatever its colour."""
