@@ -41,15 +41,19 @@ def published_measure(encoder, dataset):
     return float(np.mean(right))
 
 
-def search(name, seed):
+def predicted(encoder, train, test):
     """A window that gets no estimate counts as the training mean."""
+    scored, mean = evaluate(encoder, srl.Dataset(test)), np.nanmean(srl.Dataset(train).targets, 0)
+    return np.where(scored.published[:, None], scored.estimate.prediction, mean), scored
+
+
+def search(name, seed):
     (train, test), model = SETS[name](), FOLDER / f'{name}-model-{seed}'
     seconds, megabytes = timed('search', train, '-o', model, '--seed', seed)
     # A search that was resumed has counted its earlier probes.
     seconds = max(seconds, json.loads((model / 'search.json').read_bytes())['seconds'])
-    encoder, dataset = srl.Encoder.load(model), srl.Dataset(test)
-    scored, mean = evaluate(encoder, dataset), np.nanmean(srl.Dataset(train).targets, axis=0)
-    predictions = np.where(scored.published[:, None], scored.estimate.prediction, mean)
+    encoder = srl.Encoder.load(model)
+    predictions, scored = predicted(encoder, train, test)
     figures = {
         'score': score(name, predictions, scored.windows.targets),
         'trunk': encoder.card.trunk['name'],
@@ -60,7 +64,7 @@ def search(name, seed):
         'megabytes': megabytes,
     }
     if name == 'shuttlecock':
-        figures['published measure'] = published_measure(encoder, dataset)
+        figures['published measure'] = published_measure(encoder, srl.Dataset(test))
     return figures
 
 

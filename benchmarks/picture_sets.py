@@ -26,6 +26,7 @@ FOOTAGE = Path(os.environ.get('SRL_FOOTAGE', ROOT.parent / 'shared' / 'footage')
 SHUTTLECOCK = Path(os.environ.get('SRL_SHUTTLECOCK', FOOTAGE / 'shuttlecock'))
 FOLDER = RUNS / 'footage'
 SHUTTLECOCK_PX = (512, 288)
+G1_TARGET = ('--target', 'observation.state[7:14]', '--unit', 'rad')
 
 
 def stored(name, train, test, **settings):
@@ -106,7 +107,7 @@ def reacher():
 
 
 SETS = {kind: partial(drawn_task, kind) for kind in drawn.KINDS} | {
-    'g1': partial(imported, 'g1', '::5', '--target', 'observation.state[7:14]', '--unit', 'rad'),
+    'g1': partial(imported, 'g1', '::5', *G1_TARGET),
     'droid': droid,
     'droid, 3 cameras': partial(droid, 'droid, 3 cameras', 3),
     'donkey': donkey,

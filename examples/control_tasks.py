@@ -4,9 +4,14 @@ Importing this registers `cup-catch`, `cartpole-swingup` and `reacher-easy`. Eac
 first camera, and holds an action for 0.08 s. Without a screen, set MUJOCO_GL=osmesa.
 """
 
+import warnings
+
 import gymnasium
-import shimmy
 from gymnasium.wrappers import FlattenObservation
+
+# Importing dm_control would turn on a warning that it then gives at every step.
+with warnings.catch_warnings():
+    import shimmy
 
 TASKS = {
     'cup-catch': 'ball_in_cup-catch',

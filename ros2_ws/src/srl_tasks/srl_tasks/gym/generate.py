@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -87,7 +88,9 @@ def _make(name: str) -> gymnasium.Env[Any, Any]:
     # Shimmy registers DeepMind Control's tasks when it is imported.
     module = 'shimmy:' * name.startswith('dm_control/')
     try:
-        env = gymnasium.make(module + name, render_mode='rgb_array', disable_env_checker=True)
+        # Importing dm_control would turn on a warning that it then gives at every step.
+        with warnings.catch_warnings():
+            env = gymnasium.make(module + name, render_mode='rgb_array', disable_env_checker=True)
     except (gymnasium.error.Error, ImportError, TypeError) as error:
         raise SrlError(f'cannot make {name}: {str(error).splitlines()[0]}') from None
     require_pictures(env)
