@@ -4,6 +4,7 @@ import io
 import logging
 import struct
 import zlib
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -51,6 +52,11 @@ _VIDEO_CODECS = {
     'vp9': ('vp9',),
     'av1': ('av1',),
 }
+
+_AT_HALF_SIZE = cv2.IMREAD_REDUCED_COLOR_2 | cv2.IMREAD_IGNORE_ORIENTATION
+
+MayHalve = Callable[[int, int], bool]
+"""Whether an image of this width and height would do at half of each."""
 
 logger = logging.getLogger(__name__)
 
@@ -116,12 +122,13 @@ def check_size(width: int, height: int) -> None:
         raise UnusableCamera(f'a {width}×{height} image is over the limit of {MAX_SIDE_PX} a side')
 
 
-def decode(message: Any, bits: int = 16) -> np.ndarray:
+def decode(message: Any, bits: int = 16, may_halve: MayHalve | None = None) -> np.ndarray:
     """An Image or CompressedImage as height × width × 3 RGB, in 8 bits.
 
     `bits` is how many bits of a 16-bit image its camera fills. It has no effect on other images.
+    A colour JPEG is decoded at half its size if `may_halve` allows it, which is quicker.
     """
-    pixels, layout = _stored_pixels(message)
+    pixels, layout = _stored_pixels(message, may_halve)
     if pixels.itemsize == 2:
         pixels = np.minimum(pixels >> (bits - 8), 255).astype(np.uint8)
     try:
@@ -176,12 +183,12 @@ def _is_image_file(message: Any) -> bool:
     return True
 
 
-def _stored_pixels(message: Any) -> tuple[np.ndarray, str]:
+def _stored_pixels(message: Any, may_halve: MayHalve | None = None) -> tuple[np.ndarray, str]:
     """The values in 8 or 16 bits, and their key in _LAYOUTS."""
     check_usable(message)
     if _name(message) == 'zstd':
         return _raw_pixels(_unpack_zstd(message))
-    return _file_pixels(message) if _is_image_file(message) else _raw_pixels(message)
+    return _file_pixels(message, may_halve) if _is_image_file(message) else _raw_pixels(message)
 
 
 def _raw_pixels(message: Any) -> tuple[np.ndarray, str]:
@@ -234,13 +241,16 @@ def _unpack_zstd(message: Any) -> RawImage:
     return layout._replace(data=np.frombuffer(data, np.uint8))
 
 
-def _file_pixels(message: Any) -> tuple[np.ndarray, str]:
+def _file_pixels(message: Any, may_halve: MayHalve | None) -> tuple[np.ndarray, str]:
     data, encoding = np.frombuffer(message.data, np.uint8), encoding_of(message).strip()
-    kind, header_bytes = _read_header(data, encoding)
+    header, header_bytes = _read_header(data, encoding)
+    is_jpeg = header.format == 'JPEG'
+    halves = is_jpeg and header.mode == 'RGB' and may_halve and may_halve(*header.size)
+    mode = _AT_HALF_SIZE if halves else cv2.IMREAD_UNCHANGED
     # OpenCV fills the missing part of a cut JPEG with grey, and says nothing.
-    cut_short = kind == 'JPEG' and data.tobytes().find(_JPEG_END, header_bytes) < 0
+    cut_short = is_jpeg and data.tobytes().find(_JPEG_END, header_bytes) < 0
     try:
-        pixels = None if cut_short else cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
+        pixels = None if cut_short else cv2.imdecode(data, mode)
     except cv2.error:
         pixels = None
     if pixels is None:
@@ -257,13 +267,13 @@ def _file_pixels(message: Any) -> tuple[np.ndarray, str]:
     return pixels, layout if layout.startswith('bayer') and layout in _LAYOUTS else 'mono8'
 
 
-def _read_header(data: np.ndarray, encoding: str) -> tuple[str | None, int]:
-    """The file's format and its header's length. Checks the size before memory is spent on it."""
+def _read_header(data: np.ndarray, encoding: str) -> tuple[Image.Image, int]:
+    """The file's header and the length of that. Checks the size before memory is spent on it."""
     file = io.BytesIO(data.data)
     try:
         with Image.open(file, formats=('JPEG', 'PNG', 'TIFF', 'WEBP')) as header:
             check_size(*header.size)
-            return header.format, file.tell()
+            return header, file.tell()
     except Image.DecompressionBombError:
         raise UnusableCamera(f'an image is over the limit of {MAX_SIDE_PX} a side') from None
     except (OSError, ValueError):

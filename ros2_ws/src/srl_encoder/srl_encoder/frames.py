@@ -1,13 +1,17 @@
 """Turns a camera image into a network input, for training and live alike."""
 
-import cv2
 import numpy as np
 
 from srl_common.errors import SrlError
+from srl_common.images import MayHalve
 from srl_common.task import Camera
+from srl_encoder.model import ModelCard
+from srl_encoder.shrinking import shrink
 
 # Binned camera modes round their sides, so equal shapes differ by up to this much.
 ASPECT_TOLERANCE = 0.01
+# With so many pixels along a frame's pixel, halving them first changes it less than JPEG does.
+MIN_HALVED_CELL_PX = 5
 
 
 def crop_box(width: int, height: int, camera: Camera) -> tuple[int, int, int, int]:
@@ -33,6 +37,19 @@ def crop_box(width: int, height: int, camera: Camera) -> tuple[int, int, int, in
     return x, y, max(box_width, 1), max(box_height, 1)
 
 
+def halving(card: ModelCard, camera: Camera) -> MayHalve | None:
+    """Which JPEG pictures are decoded at half size. A model of format 1 sees them as released."""
+
+    def may_halve(width: int, height: int) -> bool:
+        box = crop_box(width, height, camera)
+        cell_px = min(box[2] / camera.width_px, box[3] / camera.height_px)
+        if cell_px < MIN_HALVED_CELL_PX or width % 2 or height % 2:
+            return False
+        return box == tuple(2 * each for each in crop_box(width // 2, height // 2, camera))
+
+    return may_halve if card.format_version > 1 else None
+
+
 def check_frame(rgb: np.ndarray) -> None:
     if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
         raise SrlError(
@@ -49,4 +66,4 @@ def prepare_frame(rgb: np.ndarray, camera: Camera) -> np.ndarray:
     part = rgb[y : y + height, x : x + width]
     if part.shape == camera.shape:
         return part
-    return cv2.resize(part, (camera.width_px, camera.height_px), interpolation=cv2.INTER_AREA)
+    return shrink(part, camera.width_px, camera.height_px)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -18,7 +18,6 @@ CHECKS, WATCHED_WINDOWS = 5, 120
 LOG_PERIOD_S = 10.0
 
 logger = logging.getLogger(__name__)
-Item = TypeVar('Item')
 
 
 class Curve(Config):
@@ -61,7 +60,7 @@ def record(trunk: str, stage: str, errors: dict[int, float]) -> None:
         curves.append(Curve(trunk=trunk, stage=stage, steps=tuple(errors), errors=finite))
 
 
-def watched(
+def watched[Item](
     items: Collection[Item], stage: str, watch: Watch | None, steps_each: int = 1
 ) -> Iterator[Item]:
     """The `items` of a training loop, under a progress bar that shows the validation error."""

@@ -134,9 +134,11 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """The state and the prediction for each frame: in OUT.csv, or drawn on OUT.mp4."""
+    from srl_common.memory import keep_freed_memory
     from srl_data.sources.model_inputs import StreamChoice
     from srl_encoder.encoder import Encoder
     from srl_training.prediction import run
 
+    keep_freed_memory()
     choice = StreamChoice(topic or (), sensor or (), rate_hz, clock_offset_s)
     show(run.predict(Encoder.load(model), source, choice, out, overwrite), as_json)

@@ -19,6 +19,7 @@ from srl_common.task import FUTURE, Camera
 from srl_encoder.alignment import Aligner, Moment
 from srl_encoder.encoder import Encoder, Status
 from srl_encoder.estimate import Estimate
+from srl_encoder.frames import halving
 from srl_encoder.node.inputs import IMAGE_TYPES, SENSOR_QOS, CameraReader, Input, to_rgb
 from srl_encoder.node.landing import role_topics
 from srl_encoder.node.parameters import Parameters
@@ -127,8 +128,9 @@ class EncoderNode(SrlNode):
         self._latency_s = end_s + self._clock_ahead_s - moment.stamp_s
 
     def _rgb(self, camera: Camera, moment: Moment) -> np.ndarray:
+        image = moment.pictures[camera.name].image
         try:
-            return to_rgb(moment.pictures[camera.name].image, self._bridge, camera.bits)
+            return to_rgb(image, self._bridge, camera.bits, halving(self._encoder.card, camera))
         except images.UnusableCamera as error:
             topic = self._inputs[camera.name].topic
             raise SrlError(f'{topic}: {error}; {self._other_cameras()}') from None

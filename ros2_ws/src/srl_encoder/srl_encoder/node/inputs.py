@@ -31,12 +31,14 @@ class Picture(NamedTuple):
     image: Any
 
 
-def to_rgb(message: Any, bridge: CvBridge, bits: int = 16) -> np.ndarray:
+def to_rgb(
+    message: Any, bridge: CvBridge, bits: int = 16, may_halve: images.MayHalve | None = None
+) -> np.ndarray:
     """Plain 8-bit images go through cv_bridge, which would misread padded or short ones."""
     channels = BRIDGED_CHANNELS.get(getattr(message, 'encoding', ''))
     plain = channels and hasattr(message, 'header') and message.step == message.width * channels
     if not plain or not 0 < message.height * message.step == len(message.data):
-        return images.decode(message, bits)
+        return images.decode(message, bits, may_halve)
     images.check_size(message.width, message.height)
     return images.as_rgb(bridge.imgmsg_to_cv2(message), message.encoding)
 

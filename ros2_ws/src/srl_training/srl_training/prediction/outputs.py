@@ -83,7 +83,7 @@ class Film:
             for stamp_s, picture in filter(None, pictures):
                 now = round(stamp_s * TICKS_PER_S)
                 if last is None:
-                    stream.height, stream.width = picture.shape[:2]
+                    stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
                 else:
                     step = now - last if 0 < now - last <= MAX_STEP_S * TICKS_PER_S else step
                     pts += step

@@ -17,8 +17,8 @@ from srl_common.task import Camera, Window
 from srl_data.sources.model_inputs import StreamChoice, open_inputs
 from srl_encoder.alignment import Moment
 from srl_encoder.encoder import Encoder
-from srl_encoder.frames import prepare_frame
-from srl_training.prediction.outputs import output_for
+from srl_encoder.frames import halving, prepare_frame
+from srl_training.prediction.outputs import Table, output_for
 from srl_training.prediction.tally import Tally
 
 FRAMES_AHEAD = 8
@@ -33,6 +33,8 @@ def predict(
     output, window = output_for(out, encoder), encoder.card.task.window
     refuse_existing(out, overwrite, [source, encoder.model.path])
     tally = Tally(encoder)
+    # A table holds what the node would publish. A video shows the pictures whole.
+    halved = [halving(encoder.card, each) for each in window.cameras if isinstance(output, Table)]
 
     def answer(prepared: tuple[Moment, dict[str, np.ndarray]]) -> Any:
         moment, frames = prepared
@@ -40,7 +42,7 @@ def predict(
         tally.add(moment)
         return output.render(moment, estimate)
 
-    with open_inputs(source, window, choice) as inputs, atomic_write(out) as file:
+    with open_inputs(source, window, choice, halved) as inputs, atomic_write(out) as file:
         moments = tqdm(inputs, 'Predicting', disable=None, delay=1)
         prepared = _in_background(partial(_with_frames, window), moments)
         with closing(prepared), closing(_in_background(answer, prepared)) as answers:
