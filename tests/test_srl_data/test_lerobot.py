@@ -175,6 +175,7 @@ def test_a_folder_is_no_recording_and_a_video_has_no_episodes(folder, tmp_path):
     ('change', 'message'),
     [
         ({'codebase_version': 'v1.6'}, r'v1\.6, and srl reads v2 and v3'),
+        ({'storage_format': 'lance'}, 'stored as lance'),
         ({'fps': 0}, 'fps'),
         ({'data_path': '{unknown}'}, 'meta is damaged'),
         ({'features': {FRONT: {'dtype': 'video', 'info': {'is_depth_map': True}}}}, 'no camera'),

@@ -67,6 +67,11 @@ class LeRobotFolder:
             raise SrlError(
                 f'{path} is a LeRobot dataset of {version}, and srl reads v2 and v3: convert it'
             )
+        if (storage := values.get('storage_format') or 'lerobot') != 'lerobot':
+            raise SrlError(
+                f"{path} is stored as {storage}, and srl reads only LeRobot's parquet and video "
+                'files: use the dataset that it was converted from'
+            )
         self.info = Info.parse(values, path / INFO)
         self.features = self.info.features
 
