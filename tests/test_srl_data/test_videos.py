@@ -10,6 +10,7 @@ from srl import SrlError, read_frames
 from srl.inspection import describe
 from srl_data.sources.recordings import open_recording
 from support import recordings as make
+from support.importing import import_as
 
 RED = (220, 30, 30)
 BARS = make.moving_bar(40)
@@ -218,3 +219,15 @@ def test_ten_bits_in_a_16_bit_video_fill_the_range(tmp_path):
     frame = av.VideoFrame.from_ndarray(np.full((32, 32), 880, np.uint16), 'gray16le')
     path = make.encode_video(tmp_path / 'in.mkv', [frame], 'ffv1', pix_fmt='gray16le')
     assert np.all(next(read_frames(path))[1] == 220)
+
+
+@pytest.mark.parametrize('name', ['in.mp4', 'in.mkv', 'in.avi'])
+def test_a_frame_that_cannot_be_decoded_shifts_no_other_in_an_import(tmp_path, name):
+    path = make.encode_video(tmp_path / name, BARS, options={'g': '1'})
+    with av.open(path) as container:
+        packet = bytes(list(container.demux())[20])
+    path.write_bytes(path.read_bytes().replace(packet, b'\xff' * len(packet)))
+    dataset, account = import_as([path], tmp_path / 'data')
+    numbers = list(map(make.bar_number, dataset.frames(np.arange(len(dataset.stamps_s)))))
+    assert numbers == (dataset.stamps_s * 30).round().tolist() == [*range(20), *range(21, 40)]
+    assert account['losses']

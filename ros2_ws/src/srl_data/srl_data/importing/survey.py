@@ -64,7 +64,7 @@ class Survey:
         stamps_s: list[float] = []
         checksum = 0
         topics = [*self.other_cameras, *(each.field.topic for each in series)]
-        timeline = tqdm(recording.timeline(topics), 'Surveying', disable=None, delay=1)
+        timeline = tqdm(recording.listing(topics), 'Surveying', disable=None, delay=1)
         for topic, log_s, stamp_s, message in timeline:
             if topic == recording.topic:
                 images.check_usable(message)

@@ -104,6 +104,10 @@ class Recording(ABC):
         """
         return (Logged(self.topic, frame.stamp_s, *frame) for frame in self.undecoded_frames())
 
+    def listing(self, topics: Collection[str] = ()) -> Iterator[Logged]:
+        """The `timeline`, for one who needs no pixels: a frame's `data` may be still encoded."""
+        return self.timeline(topics)
+
     @cached_property
     def bits(self) -> int:
         """How many bits of its 16-bit images the camera fills, by the brightest pixel.

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +26,10 @@ class StreamChoice(NamedTuple):
 
 
 @contextmanager
-def open_inputs(path: Path, window: Window, choice: StreamChoice) -> Iterator['ModelInputs']:
+def open_inputs(
+    path: Path, window: Window, choice: StreamChoice, halving: Sequence[images.MayHalve | None] = ()
+) -> Iterator['ModelInputs']:
+    """`halving` is by camera, as `images.decode` takes it."""
     cameras = [camera.name for camera in window.cameras]
     sensors = [sensor.name for sensor in window.sensors]
     for option, given, names in (
@@ -44,6 +48,7 @@ def open_inputs(path: Path, window: Window, choice: StreamChoice) -> Iterator['M
             choice.sensors or sensors,
             window,
             choice.clock_offset_s or 0.0,
+            halving,
         )
 
 
@@ -54,9 +59,15 @@ class ModelInputs:
     """
 
     def __init__(
-        self, cameras: list[Recording], fields: Sequence[str], window: Window, offset_s: float
+        self,
+        cameras: list[Recording],
+        fields: Sequence[str],
+        window: Window,
+        offset_s: float,
+        halving: Sequence[images.MayHalve | None],
     ) -> None:
-        self._recording, self._window, self._offset_s = cameras[0], window, offset_s
+        self._cameras = list(zip_longest(window.cameras, halving))
+        self._recording, self._offset_s = cameras[0], offset_s
         pairs = zip(cameras, window.cameras, strict=True)
         self._camera_on = {recorded.topic: camera.name for recorded, camera in pairs}
         self._sensors = [
@@ -71,8 +82,8 @@ class ModelInputs:
         for moment in self._moments():
             try:
                 pictures = {
-                    camera.name: images.decode(moment.pictures[camera.name], camera.bits)
-                    for camera in self._window.cameras
+                    camera.name: images.decode(moment.pictures[camera.name], camera.bits, may_halve)
+                    for camera, may_halve in self._cameras
                     if moment.pictures
                 }
             except images.BrokenFrame as error:

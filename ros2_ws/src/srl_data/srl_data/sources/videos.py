@@ -2,9 +2,11 @@
 
 import logging
 import math
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Collection, Generator, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,14 @@ import numpy as np
 
 from srl_common import images
 from srl_common.errors import SrlError
-from srl_data.sources.base import Recording, StampedImage, UnknownRate, checked_rate
+from srl_data.sources.base import (
+    ImageFile,
+    Logged,
+    Recording,
+    StampedImage,
+    UnknownRate,
+    checked_rate,
+)
 from srl_data.sources.video_ends import missing_end
 
 # A playlist that poses as a video must not make FFmpeg open other files or addresses.
@@ -23,6 +32,11 @@ _SAME_RATE = 1.5
 # Phones play slow motion no slower than the first rate, and film in real time up to the second.
 _MIN_PLAYBACK_HZ, _MAX_ORDINARY_HZ = 23, 61
 _SEEK_MARGIN_S = 0.5
+# Containers in which a packet is a frame, and has the time at which it plays.
+_FRAMED = ('mp4', 'matroska')
+# A frame that lies further from its place is wrongly stamped.
+_MAX_REORDERED_FRAMES = 16
+_LOST = ImageFile('lost video frame', np.zeros(0, np.uint8))
 
 logger = logging.getLogger(__name__)
 
@@ -40,9 +54,41 @@ class Video(Recording):
     def undecoded_frames(self) -> Iterator[StampedImage]:
         from srl_common.video_frames import FrameConverter
 
-        converter = FrameConverter()
+        converter, listed = FrameConverter(), deque(self._listed_stamps_s)
         for stamp_s, frame in self.decoded():
-            yield StampedImage(stamp_s, converter.image(frame))
+            # Each listed frame keeps its place, as a broken image if it could not be decoded.
+            while listed and listed[0] < stamp_s:
+                yield StampedImage(listed.popleft(), _LOST)
+            if listed and listed[0] == stamp_s:
+                yield StampedImage(listed.popleft(), converter.image(frame))
+            elif not self._listed_stamps_s:
+                yield StampedImage(stamp_s, converter.image(frame))
+        yield from (StampedImage(stamp_s, _LOST) for stamp_s in listed)
+
+    def timeline(self, topics: Collection[str] = (), by_log_time: bool = False) -> Iterator[Logged]:
+        return (each for each in super().timeline() if each.message is not _LOST)
+
+    def listing(self, topics: Collection[str] = ()) -> Iterator[Logged]:
+        if not self._listed_stamps_s:
+            return super().listing(topics)
+        packets = zip(self._listed_stamps_s, filter(_is_shown, self._packets()), strict=True)
+        return (
+            Logged(self.topic, at_s, at_s, ImageFile('packet', np.frombuffer(packet, np.uint8)))
+            for at_s, packet in packets
+        )
+
+    @cached_property
+    def _listed_stamps_s(self) -> list[float]:
+        """The frames' stamps if the container can be trusted for them, or else none."""
+        with self._open() as stream:
+            is_framed = any(name in stream.container.format.name for name in _FRAMED)
+        if not is_framed or self._even_rate_hz or not (np.diff(self.played_s) > 0).all():
+            return []
+        order = np.argsort(self._stored_times_s)
+        if np.abs(order - np.arange(len(order))).max(initial=0) > _MAX_REORDERED_FRAMES:
+            return []
+        first_s = [played_s for _, played_s, _ in islice(self._frames(), 1)]
+        return self.packet_stamps_s().tolist() if first_s == self.played_s[:1].tolist() else []
 
     @cached_property
     def bits(self) -> int:
@@ -119,11 +165,15 @@ class Video(Recording):
     @cached_property
     def played_s(self) -> np.ndarray:
         """When the stored frames play, in order."""
+        return np.sort(self._stored_times_s)
+
+    @cached_property
+    def _stored_times_s(self) -> list[float]:
         times_s: list[float] = []
         for packet in self._packets():
-            if packet.size and not packet.is_discard:
+            if _is_shown(packet):
                 times_s.append(_played_at_s(packet.pts, packet.stream, *times_s[-1:]))
-        return np.sort(times_s)
+        return times_s
 
     def _frames(self, start_s: float = 0.0) -> Iterator[tuple[int, float, Any]]:
         """Each whole frame, with its number and the time at which it plays."""
@@ -201,6 +251,10 @@ def usual_rate_hz(stamps_s: np.ndarray) -> float | None:
         return None
     usual = np.isclose(steps_s, steps_s[len(steps_s) // 2], rtol=0.3, atol=0)
     return float(1 / steps_s[usual].mean())
+
+
+def _is_shown(packet: Any) -> bool:
+    return bool(packet.size) and not packet.is_discard
 
 
 def _is_raw(container_format: Any) -> bool:
