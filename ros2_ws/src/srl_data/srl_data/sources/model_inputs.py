@@ -64,7 +64,7 @@ class ModelInputs:
         fields: Sequence[str],
         window: Window,
         offset_s: float,
-        halving: Sequence[images.MayHalve | None],
+        halving: Sequence[images.MayHalve | None] = (),
     ) -> None:
         self._cameras = list(zip_longest(window.cameras, halving))
         self._recording, self._offset_s = cameras[0], offset_s
