@@ -1,5 +1,7 @@
 """Commands that make and judge models."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -26,6 +28,8 @@ def search(
     from srl import api
     from srl_training.search.results import SearchFailed
 
+    # Collecting TensorFlow's objects at exit takes a second, and frees nothing that outlasts it.
+    atexit.register(gc.freeze)
     try:
         result = api.search(data, out=out, overwrite=overwrite, scheduler=scheduler, **context.obj)
     except SearchFailed as failure:

@@ -1,5 +1,6 @@
 """Gradient descent over windows, for any trunk and head."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -8,13 +9,15 @@ import numpy as np
 from srl_common.task import Augmentation
 from srl_data.dataset.windows import Windows
 from srl_training.curves import Watch, watched
-from srl_training.framework import keras, tf
+from srl_training.framework import tf
 from srl_training.network.head import Head
 from srl_training.objectives.augmentations import add_counterexamples
 
 HEAD_BATCH = 256
 WEIGHT_DECAY = 0.02
 HEAD_CHUNK_STEPS = 100
+# Adam's two betas.
+MOMENTUM, MEMORY = 0.9, 0.99
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -59,18 +62,34 @@ def one_cycle(peak: float, steps: int) -> np.ndarray:
     return peak * np.minimum(20 * progress, (1 + np.cos(np.pi * progress)) / 2)
 
 
-class _Descent:
-    def __init__(self, variables: list[Any], weight_decay: float | None = None) -> None:
-        self._variables = variables
-        self._optimizer = keras.optimizers.Adam(beta_2=0.99, weight_decay=weight_decay)
-        self._optimizer.build(variables)
+class Descent:
+    """AdamW with clipped gradients, on all the variables as one vector.
+
+    Keras's has dozens of operations for each variable, which take seconds to trace and compile.
+    """
+
+    def __init__(self, variables: list[Any], weight_decay: float = 0.0) -> None:
+        self._variables, self._weight_decay = variables, weight_decay
+        self._sizes = [math.prod(variable.shape) for variable in variables]
+        self._mean, self._square = (tf.Variable(tf.zeros(sum(self._sizes))) for _ in range(2))
+        self._count = tf.Variable(0.0)
 
     def __call__(self, loss: Callable[[], Any], rate: Any) -> Any:
         with tf.GradientTape() as tape:
             value = loss()
-        gradients = tape.gradient(value, self._variables, unconnected_gradients='zero')
-        self._optimizer.learning_rate.assign(rate)
-        self._optimizer.apply(tf.clip_by_global_norm(gradients, 1.0)[0], self._variables)
+        weights = [variable.value for variable in self._variables]
+        gradients = tape.gradient(value, weights, unconnected_gradients='zero')
+        gradient = tf.concat([tf.reshape(each, [-1]) for each in gradients], axis=0)
+        gradient /= tf.maximum(tf.norm(gradient), 1.0)
+        count = self._count.assign_add(1.0)
+        mean = self._mean.assign_add((1 - MOMENTUM) * (gradient - self._mean))
+        square = self._square.assign_add((1 - MEMORY) * (gradient * gradient - self._square))
+        size = rate * tf.sqrt(1 - MEMORY**count) / (1 - MOMENTUM**count)
+        changes = tf.split(size * mean / (tf.sqrt(square) + 1e-7), self._sizes)
+        kept = 1 - rate * self._weight_decay
+        for variable, weight, change in zip(self._variables, weights, changes, strict=True):
+            moved = kept * weight - tf.reshape(change, weight.shape)
+            weight.assign(variable.constraint(moved) if variable.constraint else moved)
         return value
 
 
@@ -84,7 +103,7 @@ class Trainer:
         variables: list[Any],
         head: Head,
     ) -> None:
-        descend = _Descent([*variables, *head.trainable_variables])
+        descend = Descent([*variables, *head.trainable_variables])
 
         def step(inputs: Any, before: Any, after: Any, weight: Any, labels: Any, rate: Any) -> Any:
             def loss() -> Any:
@@ -136,7 +155,7 @@ class HeadTrainer:
         watch: Watch | None = None,
     ) -> None:
         self._head, self._augmentations, self._watch = head, augmentations, watch
-        descend = _Descent(head.trainable_variables, weight_decay)
+        descend = Descent(head.trainable_variables, weight_decay)
 
         def run(columns: Any, rates: Any) -> None:
             def step(index: Any) -> Any:
