@@ -44,10 +44,21 @@ def test_the_ellipse_holds_on_throws_that_did_not_calibrate_it(throws, searched)
 
 def test_the_report_needs_no_network_and_holds_its_figures(searched):
     page = (searched.model / 'report.html').read_text()
-    assert page.count('src="data:image/png') == 6
+    assert page.count('src="data:image/png') == 8
     assert not re.search(r'https?://|<script', page)
     figures = json.loads((searched.model / 'report.json').read_text())
     assert len(figures['Error against width']['table']) == 7
+    assert figures['Result']['text'][0] == 'Verdict: good.'
+    assert page.index('Verdict') < page.index('<img') < page.index('Notes')
+    first, *_, last = figures['Error during training']['data']['64']
+    assert last['errors'][-1] == pytest.approx(searched.probes[0].errors['mean'], rel=0.05)
+    assert first['stage'] == 'Fitting the head' and first['steps'][0] == 0
+
+
+def test_the_report_of_another_task_says_nothing_of_throws(gauges):
+    text = (gauges[1].model / 'report.json').read_text()
+    assert 'far (mm)' in text
+    assert not re.search('throw|flight|landing|touchdown|ball|catch', text, re.IGNORECASE)
 
 
 def test_the_same_search_resumes_past_a_damaged_probe_and_another_is_refused(
@@ -59,7 +70,7 @@ def test_the_same_search_resumes_past_a_damaged_probe_and_another_is_refused(
     (folder / 'probes/2.npz').write_bytes((folder / 'probes/2.npz').read_bytes()[:-99])
     resumed = cli.figures('search', throws.path, '-o', folder, '--tolerance', 3)
     assert (resumed['dimension'], resumed['verdict'], resumed['trunk']) == (2, 'good', 'keypoints')
-    assert resumed['probes'][0] == searched.probes[0].model_dump()
+    assert resumed['probes'][0] == searched.figures()['probes'][0]
     assert resumed['r2'] == pytest.approx(searched.r2, abs=1e-4)
     with pytest.raises(srl.SrlError, match='--overwrite'):
         srl.search(throws, 2, folder)

@@ -7,7 +7,12 @@ import numpy as np
 from srl_data.dataset.dataset import Dataset
 from srl_encoder.model import ModelFolder
 from srl_training import plots
-from srl_training.report.model_report import BORDER, probe_section, result_section
+from srl_training.report.model_report import (
+    BORDER,
+    opening_sections,
+    probe_section,
+    training_sections,
+)
 from srl_training.report.page import Section, write_report
 from srl_training.search.results import SearchResult, probe_path
 
@@ -23,10 +28,10 @@ def write_future_report(dataset: Dataset, result: SearchResult) -> None:
         for index, (low, high) in enumerate(card.state_ranges)
     ]
     sections = [
-        result_section(dataset, result),
+        *opening_sections(dataset, result, *_futures(dataset, saved, result)),
         _axes_section(dataset, saved['frames'], saved['states'], ranges, card.task.window.gap_s),
-        *([_future_section(dataset, saved, result)] if 'real' in saved else []),
         probe_section({result.trunk: result}),
+        *training_sections(result),
     ]
     write_report(result.model, 'The smallest state', sections)
 
@@ -52,7 +57,12 @@ def _axes_section(
     return Section('What each number of the state means', [text], ranges, [figure])
 
 
-def _future_section(dataset: Dataset, saved: dict[str, Any], result: SearchResult) -> Section:
+def _futures(
+    dataset: Dataset, saved: dict[str, Any], result: SearchResult
+) -> tuple[str, plots.Plot | None]:
+    """A caption and its picture. A state that predicts only rewards has none."""
+    if 'real' not in saved:
+        return '', None
     strips = [
         np.vstack([_strip([_frame(dataset, frame) for frame in row]) for row in pair])
         for pair in zip(saved['real'], saved['predicted'], strict=True)
@@ -64,8 +74,7 @@ def _future_section(dataset: Dataset, saved: dict[str, Any], result: SearchResul
         'later. The model predicts features, so a prediction is shown as the training frame '
         'most like it.'
     )
-    figure = plots.pictures(strips, titles, 2)
-    return Section('The predicted future beside the real one', [text], figures=[figure])
+    return text, plots.pictures(strips, titles, 2)
 
 
 def _frame(dataset: Dataset, frame: int) -> np.ndarray:

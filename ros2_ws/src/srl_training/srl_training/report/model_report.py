@@ -10,6 +10,7 @@ from srl_data.dataset.dataset import Dataset
 from srl_encoder.encoder import Encoder
 from srl_training import plots
 from srl_training.evaluation import Evaluation, evaluate, moments
+from srl_training.report.examples import error_title, examples
 from srl_training.report.page import Section, write_report
 from srl_training.search.results import SearchResult
 
@@ -25,7 +26,7 @@ def write_model_report(dataset: Dataset, result: SearchResult) -> None:
     summary = evaluation.summary(result.tolerance)
     errors = {'validation and test': {result.trunk: evaluation.errors[evaluation.windows.scored]}}
     sections = [
-        result_section(dataset, result),
+        *opening_sections(dataset, result, *examples(dataset, evaluation)),
         Section(
             'Each number on the test part',
             [
@@ -36,20 +37,44 @@ def write_model_report(dataset: Dataset, result: SearchResult) -> None:
         ),
         Section(
             'The held-out episodes',
-            ['This and all below is of the validation and test parts together.'],
-            [{key.replace('_', ' '): value for key, value in summary.items() if value is not None}],
+            ['Of the validation and test parts together, as are the pictures in this report.'],
+            [{key.replace('_', ' '): x for key, x in summary.items() if x not in (None, '')}],
             [plots.error_distributions(errors, result.tolerance, result.unit)],
         ),
         probe_section({result.trunk: result}),
+        *training_sections(result),
         *model_sections(encoder, dataset, evaluation),
     ]
     write_report(result.model, 'The smallest state', sections)
 
 
-def result_section(dataset: Dataset, result: SearchResult) -> Section:
+def opening_sections(
+    dataset: Dataset, result: SearchResult, caption: str, picture: plots.Plot | None
+) -> list[Section]:
+    """The verdict with one picture of predictions, and then the notes."""
+    *found, verdict = result.headline
     sources = '; '.join(source.name for source in dataset.sources)
-    data = f'The data: {len(dataset)} episodes of {sources}.'
-    return Section('Result', [*result.headline, *result.notes, data])
+    data = f'The data: {sources} ({len(dataset)} episodes).'
+    figures = [picture] if picture else []
+    return [
+        Section('Result', [*found, *[caption] * len(figures)], figures=figures, lead=verdict),
+        Section('Notes', [*result.notes, data]),
+    ]
+
+
+def training_sections(result: SearchResult) -> list[Section]:
+    """None if no probe was trained by steps."""
+    curves = {probe.width: probe.curves for probe in result.probes if probe.curves}
+    if not curves:
+        return []
+    text = (
+        'The mean validation error of the part that each stage trains, for each trunk that was '
+        'tried. Where it still falls steeply at the end, a higher --effort may help; where it '
+        'rises, more data may.'
+    )
+    data = {width: [curve.model_dump() for curve in each] for width, each in curves.items()}
+    figure = plots.training_curves(curves, result.unit)
+    return [Section('Error during training', [text], figures=[figure], data=data)]
 
 
 def probe_section(results: dict[str, SearchResult]) -> Section:
@@ -113,10 +138,7 @@ def _timing_section(encoder: Encoder, evaluation: Evaluation) -> Section:
 
 def _state_section(dataset: Dataset, evaluation: Evaluation) -> Section:
     windows, task = evaluation.windows, dataset.task
-    quantities = {
-        f'target {label}': values
-        for label, values in zip(task.target.labels, windows.targets.T, strict=True)
-    }
+    quantities = dict(zip(task.target.labels, windows.targets.T, strict=True))
     quantities |= zip(task.extra_names, windows.extras.T, strict=True)
     for name, values in dataset.truth.items():
         quantities[name] = values[windows.end]
@@ -132,7 +154,7 @@ def _state_section(dataset: Dataset, evaluation: Evaluation) -> Section:
         }
         for name, values in shown.items()
     ]
-    text = 'The correlation of the state with true quantities, which colour it below.'
+    text = 'How the state correlates with true quantities. Below, each colours it: dark is low.'
     figures = [plots.state_scatter(states, shown)] if shown else []
     return Section('What the state holds', [text], rows, figures)
 
@@ -172,18 +194,13 @@ def _sensitivity(encoder: Encoder, window: list[Any], camera: int) -> np.ndarray
 
 def _worst_section(dataset: Dataset, evaluation: Evaluation) -> Section:
     windows, errors = evaluation.windows, evaluation.errors
-    unit = evaluation.encoder.card.error_unit
     ranked = np.argsort(-np.where(windows.scored, errors, -1))[: windows.scored.sum()]
     rows = ranked[np.sort(np.unique(windows.episode[ranked], return_index=True)[1])][:EXAMPLES]
     strips = [
         np.hstack([np.pad(frames[0], BORDER) for frames, _ in _window_of(dataset, evaluation, row)])
         for row in rows
     ]
-    titles = [
-        f'episode {windows.episode[row]}: off by {errors[row]:.3g} {unit}'
-        + ('' if evaluation.published[row] else ', withheld')
-        for row in rows
-    ]
+    titles = [error_title(evaluation, row) for row in rows]
     text = 'The scored windows with the largest errors, oldest frame first.'
     return Section('The worst episodes', [text], figures=[plots.pictures(strips, titles, 2)])
 

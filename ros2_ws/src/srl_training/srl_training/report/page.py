@@ -16,13 +16,17 @@ HTML, JSON = 'report.html', 'report.json'
 
 @dataclass(frozen=True)
 class Section:
-    """`rows` make a table. `data` holds the numbers behind the plots, and goes only to the JSON."""
+    """`rows` make a table. `data` holds the numbers behind the plots, and goes only to the JSON.
+
+    A `lead` is a sentence that stands out above the paragraphs.
+    """
 
     title: str
     paragraphs: Sequence[str] = ()
     rows: Sequence[dict[str, Any]] = ()
     figures: Sequence[Plot] = ()
     data: Any = None
+    lead: str = ''
 
 
 def write_report(folder: Path, title: str, sections: Sequence[Section]) -> None:
@@ -34,7 +38,11 @@ def write_report(folder: Path, title: str, sections: Sequence[Section]) -> None:
         page = environment.get_template('page.html').render(title=title, sections=sections)
         file.write(page.encode())
     figures = {
-        section.title: {'text': section.paragraphs, 'table': section.rows, 'data': section.data}
+        section.title: {
+            'text': [*filter(None, [section.lead]), *section.paragraphs],
+            'table': section.rows,
+            'data': section.data,
+        }
         for section in sections
     }
     write_json(folder / JSON, figures)
