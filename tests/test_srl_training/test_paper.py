@@ -8,6 +8,7 @@ from srl_training.export.model import Export
 from srl_training.objectives.problem import Problem
 from srl_training.settings import SearchSettings
 from srl_training.trunks.paper import Paper
+from support.onnx import assert_onnx_agrees
 
 pytestmark = pytest.mark.slow
 
@@ -28,6 +29,7 @@ def test_the_real_weights_load_train_and_export(throws, tmp_path):
     scores = problem.scores(predictions, problem.validation)
     card = Export(network, problem, usual_spread=1).checked(tmp_path, scores).card
     assert (card.trunk['name'], card.dimension) == ('paper', 2)
+    assert_onnx_agrees(tmp_path, throws.frames(np.arange(3)), tmp_path)
 
 
 @pytest.mark.parametrize('exists', [False, True])
