@@ -29,6 +29,12 @@ def test_nothing_is_predicted_for_the_blue_ball_alone():
     assert run(scene, 'default', 'model', seed=22, first_throw=0, throws=15).estimates == 0
 
 
+def test_an_arm_that_is_told_the_landing_point_catches_throw_after_throw():
+    scene = load_scene('arm')
+    assert run(scene, '', 'true_landing_point', seed=2, first_throw=0, throws=4).caught == 4
+    assert run(scene, '', 'standing_still', seed=2, first_throw=0, throws=2).caught == 0
+
+
 def test_a_model_in_other_units_is_refused():
     with pytest.raises(SrlError, match="'m'"):
         catch(load_scene('empty').replace(unit='m'), 'default', 1, 0, baselines=False)
