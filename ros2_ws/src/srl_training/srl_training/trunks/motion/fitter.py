@@ -8,7 +8,7 @@ import numpy as np
 from srl_data.dataset.episode import Label
 from srl_training.curves import watched
 from srl_training.framework import tf
-from srl_training.network.fitting import _Descent, compiled, one_cycle
+from srl_training.network.fitting import Descent, compiled, one_cycle
 from srl_training.network.network import Network
 from srl_training.objectives.problem import Problem
 from srl_training.settings import MAX_WIDTH
@@ -102,7 +102,7 @@ class MotionFitter(NarrowingFitter):
 
         steps = self.steps(self._config.schedule.steps * JUDGE_STEP_SHARE)
         batches = rng.choice(frames, (steps, JUDGE_FRAMES))
-        descent = _Descent(trunk.judge.trainable_variables, JUDGE_WEIGHT_DECAY)
+        descent = Descent(trunk.judge.trainable_variables, JUDGE_WEIGHT_DECAY)
         self._descend(descent, loss, [patches, answers], batches, 'Learning what moves')
 
     def _train_measurer(
@@ -122,13 +122,13 @@ class MotionFitter(NarrowingFitter):
 
         schedule = self._config.schedule
         size = self.steps(schedule.steps), 3 * schedule.batch_windows
-        descent = _Descent([*trunk.measurer.trainable_variables, *disc.trainable_variables])
+        descent = Descent([*trunk.measurer.trainable_variables, *disc.trainable_variables])
         columns = [patches.reshape(len(steps_px), -1), steps_px.astype(np.float32)]
         self._descend(descent, loss, columns, rng.integers(len(steps_px), size=size), 'Measuring')
 
     def _descend(
         self,
-        descent: _Descent,
+        descent: Descent,
         loss: Callable[..., Any],
         columns: list[np.ndarray],
         batches: np.ndarray,
