@@ -153,6 +153,7 @@ def test_a_real_launch_refuses_a_model_of_another_frame_or_an_unscaled_unit(tmp_
     encoder, catcher = CatchReal(**arguments).nodes()
     assert encoder.remappings == {'camera/image_raw/compressed': '/usb/image/compressed'}
     assert 'enabled' not in catcher.parameters
+    assert catcher.parameters['averaged_estimates']
 
 
 def test_a_real_launch_passes_on_the_streams_and_their_clock():

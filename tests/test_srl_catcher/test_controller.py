@@ -64,6 +64,15 @@ def test_a_sure_estimate_outweighs_an_unsure_one():
     np.testing.assert_allclose(fusion.point, [1, 2], atol=1e-3)
 
 
+def test_of_averages_the_newest_is_followed_unless_it_is_much_less_sure():
+    fusion = Fusion(averaged=True)
+    for x in (1.0, 1.3, 1.5, 1.6):
+        assert fusion.add(np.array([x, 0.0]), SURE)
+        assert fusion.point == pytest.approx([x, 0])
+    fusion.add(np.array([3.0, 0.0]), np.zeros((2, 2)))
+    assert fusion.point == pytest.approx([1.6, 0], abs=0.02)
+
+
 def test_an_outlier_is_ignored_but_a_lasting_change_is_followed():
     fusion = Fusion()
     accepted = [fusion.add(np.array([x, 0.0]), SURE) for x in (1, 1, 9, 1, 5, 5, 5, 5)]

@@ -142,6 +142,14 @@ class Launch(Config):
         node.parameters |= parameters
         return node
 
+    def _catcher(self, encoder: NodeSpec, *arguments: str, **defaults: Any) -> NodeSpec:
+        from srl_encoder.model import ModelFolder
+
+        averaged = ModelFolder(encoder.parameters['model']).card.averaging is not None
+        return self._node(
+            'catcher', *arguments, 'use_sim_time', averaged_estimates=averaged, **defaults
+        )
+
     def _recorder(self, bag: str, more_topics: dict[str, str] = BASE_TOPICS) -> list[NodeSpec]:
         if not bag:
             return []
@@ -190,7 +198,7 @@ class CatchSim(_Simulated):
         encoder = self._node('encoder', 'model', 'lockstep', 'use_sim_time')
         scene = load_scene(sim.parameters['scene'])
         check_model(encoder.parameters['model'], scene)
-        catcher = self._node('catcher', 'lockstep', 'use_sim_time', **catcher_parameters(scene))
+        catcher = self._catcher(encoder, 'lockstep', **catcher_parameters(scene))
         if (catcher.parameters['drive'] == 'arm') != bool(scene.arm):
             raise SrlError(
                 f'{self.params_file} sets drive: {catcher.parameters["drive"]}, which the robot '
@@ -267,7 +275,7 @@ class CatchReal(_GivenStreams):
         encoder.remappings = {f'camera/image_raw{suffix}': self.camera}
         encoder.respawn = True
         base = ('stamped_cmd_vel', 'drive', 'metres_per_unit', 'dry_run')
-        catcher = self._node('catcher', *base, 'clock_offset_s', 'use_sim_time')
+        catcher = self._catcher(encoder, *base, 'clock_offset_s')
         catcher.remappings = self._robot_topics(catcher.parameters['drive'])
         model = encoder.parameters['model']
         unit = ModelFolder(model).landing_unit(catcher.parameters.get('field_frame', 'field'))

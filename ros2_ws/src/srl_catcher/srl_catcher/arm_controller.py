@@ -21,8 +21,14 @@ TURNED_RAD = 0.3
 class ArmController(Controller):
     """Keeps the cup's height at the plane's, and its orientation as it was when enabled."""
 
-    def __init__(self, limits: Limits, field: Pose | None = None, dry_run: bool = False) -> None:
-        super().__init__(limits, field, dry_run)
+    def __init__(
+        self,
+        limits: Limits,
+        field: Pose | None = None,
+        dry_run: bool = False,
+        averaged_estimates: bool = False,
+    ) -> None:
+        super().__init__(limits, field, dry_run, averaged_estimates)
         self.height = math.nan
         self._held: np.ndarray | None = None
         self._turn_back = np.zeros(3)

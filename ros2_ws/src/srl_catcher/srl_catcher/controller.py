@@ -54,13 +54,19 @@ class Controller:
     A `fault` stops the robot until `clear_fault`. In a `dry_run`, no base follows the commands.
     """
 
-    def __init__(self, limits: Limits, field: Pose | None = None, dry_run: bool = False) -> None:
+    def __init__(
+        self,
+        limits: Limits,
+        field: Pose | None = None,
+        dry_run: bool = False,
+        averaged_estimates: bool = False,
+    ) -> None:
         self.limits = limits
         self.field: Pose | None = field or Pose()
         self.state = State.NO_ESTIMATE
         self.fault = ''
         self._dry_run = dry_run
-        self._fusion = Fusion(unknown_sigma=limits.fence / limits.metres_per_unit)
+        self._fusion = Fusion(limits.fence / limits.metres_per_unit, averaged_estimates)
         self._fence = Fence(limits.fence)
         self._check = OdometryCheck(limits)
         # These stand at the time of `_pose`, and know the commands sent since.

@@ -8,6 +8,8 @@ OUTLIER = 25.0
 MAX_OUTLIERS = 3
 # The weight kept by older estimates at each new one. Their errors are not independent.
 MEMORY = 0.8
+# An average with over this many times the variance of the last does not take its place.
+LESS_SURE = 4.0
 # Variances are kept between these, so that no weight overflows.
 MIN_VARIANCE, MAX_VARIANCE = 1e-6, 1e8
 
@@ -19,9 +21,13 @@ def is_covariance(matrix: np.ndarray) -> bool:
 
 
 class Fusion:
-    """An estimate with no valid covariance gets `unknown_sigma` as its standard deviation."""
+    """An estimate with no valid covariance gets `unknown_sigma` as its standard deviation.
 
-    def __init__(self, unknown_sigma: float = 1.0) -> None:
+    Of estimates that are `averaged` over the flight already, the newest is the best.
+    """
+
+    def __init__(self, unknown_sigma: float = 1.0, averaged: bool = False) -> None:
+        self._averaged = averaged
         self.point = np.zeros(2)
         self._unknown = unknown_sigma**2 * np.eye(2)
         self._information = np.zeros((2, 2))
@@ -47,7 +53,9 @@ class Fusion:
                 self._outliers += 1
                 return False
             weight = np.linalg.inv(covariance)
-            self._information = MEMORY * self._information + weight
+            is_as_sure = np.trace(covariance @ self._information) <= 2 * LESS_SURE
+            memory = 0.0 if self._averaged and is_as_sure else MEMORY
+            self._information = memory * self._information + weight
             self.point = self.point + np.linalg.solve(self._information, weight @ surprise)
         self._last_covariance, self._outliers = covariance, 0
         return True

@@ -48,7 +48,7 @@ class CatcherNode(SrlNode):
         )
         self._poses = PoseSource(self, settings, transforms, self._on_pose)
         self._controller = (ArmController if is_arm else Controller)(
-            settings, dry_run=settings.dry_run
+            settings, dry_run=settings.dry_run, averaged_estimates=settings.averaged_estimates
         )
         self._controller.field = self._field.locate(self._poses.frame)
         self._odometry_stamp_s = 0.0

@@ -17,6 +17,9 @@ class Parameters(Limits):
     odom_clock_offset_s: float = Field(
         0.0, ge=-5e9, le=5e9, description="How far the odometry's clock is ahead of this node's."
     )
+    averaged_estimates: bool = Field(
+        False, description='Each estimate is of the whole flight so far: follow the newest.'
+    )
     field_frame: str = Field('field', description='The frame_id that estimates must have.')
     use_tf2: bool = Field(True, description="Take the field's pose from tf2.")
     field_x: float = Field(0.0, ge=-1e4, le=1e4, description="The field's origin in odometry, m.")

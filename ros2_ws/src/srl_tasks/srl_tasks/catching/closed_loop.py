@@ -86,7 +86,9 @@ def run(
 ) -> Run:
     """The true landing point is given from when the first window could form, as a model's is."""
     encoder = Encoder.load(model) if driver == 'model' else None
-    controller = (ArmController if scene.arm else Controller)(limits_for(scene), field_for(scene))
+    averaged = bool(encoder and encoder.card.averaging)
+    kind = ArmController if scene.arm else Controller
+    controller = kind(limits_for(scene), field_for(scene), averaged_estimates=averaged)
     result, command = Run(), Twist()
     scored = None
     with World(scene) as world:
