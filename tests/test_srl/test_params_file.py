@@ -97,10 +97,11 @@ def test_a_file_cannot_set_what_would_hang_the_launch(written):
         Replay(bag='bag', params_file=written('/**: {ros__parameters: {wait_for: x}}')).nodes()
 
 
-def test_the_template_holds_the_defaults():
+@pytest.mark.parametrize(('name', 'drive'), [('robot.yaml', 'holonomic'), ('arm.yaml', 'arm')])
+def test_the_template_holds_the_defaults(name, drive):
     from srl_catcher.node import Parameters
 
-    parameters = catcher_of(str(DDS_PROFILE.with_name('robot.yaml')))
-    del parameters['use_sim_time'], parameters['metres_per_unit']
+    parameters = catcher_of(str(DDS_PROFILE.with_name(name)))
+    del parameters['use_sim_time'], parameters['metres_per_unit'], parameters['averaged_estimates']
     assert 'max_speed' in parameters
-    assert Parameters(**parameters).model_dump() == Parameters().model_dump()
+    assert Parameters(**parameters).model_dump() == Parameters(drive=drive).model_dump()

@@ -209,7 +209,8 @@ class CatcherNode(SrlNode):
         values = {'enabled': self._enabled, 'dry_run': self._settings.dry_run, 'state': summary}
         if error:
             # A simulator starts after this node and ends before it, which is worth no line.
-            if not self._settings.simulated_base:
+            is_simulated = self._settings.simulated_base or self._settings.awaits_simulator
+            if self._controller.fault or not is_simulated:
                 self._log_error(error)
             return DiagnosticStatus.ERROR, error, values
         self._logged_error = ''

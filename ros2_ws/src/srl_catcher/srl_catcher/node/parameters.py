@@ -26,6 +26,9 @@ class Parameters(Limits):
     field_y: float = Field(0.0, ge=-1e4, le=1e4, description="The field's origin in odometry, m.")
     field_yaw: float = Field(0.0, ge=-7, le=7, description="The field's x axis in odometry, rad.")
     lockstep: bool = Field(False, description='Subscribe reliably and answer each odometry.')
+    awaits_simulator: bool = Field(
+        False, description='Log faults only: the robot starts after this node, and ends before it.'
+    )
     cup_frame: str = Field(
         '', description='Arm only: take the pose of this frame from tf2, not that on cup_pose.'
     )

@@ -22,7 +22,7 @@ from srl_tasks.catching.pairing import check_model
 
 WIDTH_PX, HEIGHT_PX, PANEL_PX, MARGIN_PX = 1280, 720, 384, 24
 SIDE_PX = WIDTH_PX - PANEL_PX
-INSET_PX = PANEL_PX - 2 * MARGIN_PX
+INSET_PX, INSET_TOP_PX = PANEL_PX - 2 * MARGIN_PX, 72
 TRAIL_S = 0.6
 
 
@@ -63,7 +63,7 @@ def _pictures(
     scene: Scene, seed: int, shots: Iterable[Shot], outcomes: Sequence[bool]
 ) -> Iterator[np.ndarray]:
     spectator, camera = Spectator(scene, seed, len(outcomes), (SIDE_PX, HEIGHT_PX)), Pinhole(scene)
-    simulation, blank = spectator.simulation, _blank()
+    simulation, blank = spectator.simulation, _blank(scene)
     trail: deque[np.ndarray] = deque(maxlen=round(TRAIL_S * scene.camera.rate_hz))
     with spectator.world as world:
         for shot in shots:
@@ -86,16 +86,16 @@ def _pictures(
                 _cross(inset, camera.project(point)[0] * scale)
             picture = blank.copy()
             picture[:, :SIDE_PX] = side
-            picture[72:, SIDE_PX + MARGIN_PX :][: len(inset), : inset.shape[1]] = inset
+            picture[INSET_TOP_PX:, SIDE_PX + MARGIN_PX :][: len(inset), : inset.shape[1]] = inset
             judged = outcomes[: simulation.score.throws]
             _write(picture, f'Caught {sum(judged)} of {len(judged)}', HEIGHT_PX - 48, scale=1.2)
             yield picture
 
 
-def _blank() -> np.ndarray:
+def _blank(scene: Scene) -> np.ndarray:
     picture = np.full((HEIGHT_PX, WIDTH_PX, 3), CHART, np.uint8)
-    _write(picture, 'What the network sees', 52)
-    legend_px = 72 + INSET_PX + 44
+    _write(picture, 'What the network sees', INSET_TOP_PX - 20)
+    legend_px = INSET_TOP_PX + INSET_PX * scene.frame_px[1] // max(scene.frame_px) + 44
     _cross(picture, np.array([SIDE_PX + MARGIN_PX + 8, legend_px - 8]))
     _write(picture, '  predicted landing point', legend_px, GREY)
     return picture

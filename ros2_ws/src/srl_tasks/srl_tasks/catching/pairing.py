@@ -33,7 +33,7 @@ def catcher_parameters(scene: Scene) -> dict[str, Any]:
     """Those with which the catcher's node drives the scene's simulated robot."""
     origin = field_for(scene).position
     placed = {'use_tf2': False, 'field_x': origin.real, 'field_y': origin.imag}
-    return limits_for(scene).model_dump() | placed | {'enabled': True}
+    return limits_for(scene).model_dump() | placed | {'enabled': True, 'awaits_simulator': True}
 
 
 def check_model(model: str, scene: Scene) -> None:
