@@ -17,7 +17,9 @@ from srl_training.search.results import SearchResult
 # Beside the scored windows, a report looks at about this many from all over the episodes.
 MAX_WINDOWS = 4000
 BORDER = [(0, 0), (1, 1), (0, 0)]
-EXAMPLES, COVER_CELLS, MAX_QUANTITIES = 4, 16, 12
+EXAMPLES, MAX_QUANTITIES = 4, 12
+# A frame is covered cell by cell. A trunk of more parameters is slow, and gets half as many a side.
+COVER_CELLS, MIN_CELL_PX, MAX_QUICK_PARAMETERS = 16, 8, 50_000
 
 
 def write_model_report(dataset: Dataset, result: SearchResult) -> None:
@@ -183,13 +185,15 @@ def _sensitivity(encoder: Encoder, window: list[Any], camera: int) -> np.ndarray
 
     frame = frames[camera]
     plain, color = predict(frame), np.median(frame, axis=(0, 1))
-    edges = (np.linspace(0, side, COVER_CELLS + 1).astype(int) for side in frame.shape[:2])
+    is_slow = encoder.card.parameters['trunk'] > MAX_QUICK_PARAMETERS
+    cells = min(COVER_CELLS // (1 + is_slow), min(frame.shape[:2]) // MIN_CELL_PX)
+    edges = (np.linspace(0, side, cells + 1).astype(int) for side in frame.shape[:2])
     shifts = []
     for rows, columns in itertools.product(*map(itertools.pairwise, edges)):
         covered = frame.copy()
         covered[slice(*rows), slice(*columns)] = color
         shifts.append(np.linalg.norm(predict(covered) - plain))
-    return np.reshape(shifts, (COVER_CELLS, COVER_CELLS))
+    return np.reshape(shifts, (cells, cells))
 
 
 def _worst_section(dataset: Dataset, evaluation: Evaluation) -> Section:
