@@ -11,6 +11,7 @@ import srl
 from srl_training.future.geometry import chart, intrinsic_dimension
 from srl_training.future.timeline import Timeline
 from support import drawn, systems
+from support.onnx import assert_onnx_agrees
 from support.ros import image_at
 
 BLANK = np.zeros((32, 32, 3), np.uint8)
@@ -29,7 +30,7 @@ def pendulum(tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_a_pendulum_has_two_variables_which_the_encoder_gives_to_the_node(pendulum, ros):
+def test_a_pendulum_has_two_variables_which_the_encoder_gives_to_the_node(pendulum, ros, tmp_path):
     assert (pendulum.dimension, pendulum.state_variables, pendulum.verdict) == (2, 2, 'good')
     assert pendulum.figures()['state_variables'] == 2
     encoder = srl.Encoder.load(pendulum.model)
@@ -40,7 +41,11 @@ def test_a_pendulum_has_two_variables_which_the_encoder_gives_to_the_node(pendul
     assert np.mean((low <= states) & (states <= high)) > 0.95
     report = json.loads((pendulum.model / 'report.json').read_text())
     assert len(report['What each number of the state means']['table']) == 2
-    assert 'The predicted future beside the real one' in report
+    assert report['Result']['text'][0] == 'Verdict: good.'
+    assert set(report['Error during training']['data']) == {str(p.width) for p in pendulum.probes}
+    assert_onnx_agrees(
+        pendulum.model, srl.Dataset(pendulum.model.parent / 'data').frames(np.arange(3)), tmp_path
+    )
 
     ros.start('encoder', model=str(pendulum.model), lockstep=True)
     handled, latents = ros.listen(Header, 'handled'), ros.listen(JointState, 'latent')

@@ -6,27 +6,10 @@ import pytest
 
 import srl
 from support import cli
+from support.onnx import exported, outputs_of
 
 pytestmark = pytest.mark.slow
 RELEASED = Path(__file__).parents[1] / 'released' / 'format-1' / 'model'
-
-
-def session_of(path):
-    import onnxruntime
-
-    return onnxruntime.InferenceSession(path)
-
-
-def outputs_of(session, **inputs):
-    values = session.run(None, {name: np.array([each]) for name, each in inputs.items()})
-    return {out.name: value[0] for out, value in zip(session.get_outputs(), values, strict=True)}
-
-
-def exported(model, folder):
-    from srl_training.onnx_export.run import export_onnx
-
-    export_onnx(srl.Encoder.load(model), folder / 'model.onnx', overwrite=False)
-    return session_of(folder / 'model.onnx')
 
 
 @pytest.mark.parametrize('model', ['default', RELEASED])
@@ -54,7 +37,7 @@ def test_a_file_that_differs_from_the_model_is_refused(tmp_path):
         checked_difference((tmp_path / 'model.onnx').read_bytes(), srl.Encoder.load(RELEASED))
 
 
-@pytest.mark.parametrize('trunk', ['own', 'votes'])
+@pytest.mark.parametrize('trunk', ['own', 'combined'])
 def test_two_cameras_a_sensor_and_large_offsets(tmp_path, trunk):
     from srl_training.framework import keras
 

@@ -8,6 +8,7 @@ import srl
 from srl_training.settings import IMAGENET_WEIGHTS
 from srl_training.trunks.pretrained import ridge
 from support.dots import dots
+from support.onnx import assert_onnx_agrees
 
 
 @given(st.integers(0, 99), st.integers(20, 40))
@@ -65,6 +66,7 @@ def test_a_shape_in_grey_clutter_is_learned_from_few_pictures_and_then_from_all(
     assert (result.trunk, result.dimension, result.verdict) == ('pretrained', 2, 'good')
     assert result.test.r2 > 0.8
     assert 'learned from all of them' in result.table()
+    assert_onnx_agrees(result.model, episode()[1], tmp_path)
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ from srl_training.evaluation import evaluate
 from srl_training.objectives.labels import LabelSpread
 from srl_training.objectives.metrics import distances
 from support import drawn
+from support.onnx import assert_onnx_agrees
 
 
 @pytest.mark.parametrize('kind', drawn.KINDS)
@@ -101,6 +102,8 @@ def test_points_are_learned_from_few_single_pictures_in_which_some_are_unseen(tm
     assert len(misses_px) >= 38
     assert np.nanmedian(misses_px) < 2
     assert np.median(sigmas[unseen]) > 3 * np.median(sigmas[~unseen])
+
+    assert_onnx_agrees(result.model, train.frames(np.arange(1)), tmp_path)
 
     # It has trained on every picture, so its own dataset scores the model that was tested.
     assert 'learned from all of them' in result.table()
