@@ -65,6 +65,14 @@ def test_it_says_why_few_frames_get_an_estimate(flight, tmp_path, caplog, change
     assert cause in caplog.text
 
 
+def test_a_pause_between_throws_is_no_cause_for_a_warning(flight, tmp_path, caplog):
+    frames = [flight[1][0]] * 100 + flight[1]
+    video = write_video(tmp_path / 'in.mp4', frames, np.arange(len(frames)) / 30)
+    figures = run(video, tmp_path / 'out.csv')
+    assert 30 < figures['predicted'] < figures['frames'] / 2
+    assert not caplog.text
+
+
 @pytest.mark.parametrize(
     ('mistake', 'cause'), [(np.s_[..., ::-1], 'not BGR'), (np.s_[:, ::-1, ::-1], 'upside down')]
 )

@@ -11,6 +11,8 @@ from srl_encoder.encoder import Encoder, Status
 from srl_encoder.window import MAX_HOLE, locate
 
 FEW_SHARE = 0.5
+# A target may well be away for most of a recording, as a ball is between throws.
+FEW_WITH_TARGET_SHARE = 0.1
 # Mistakes in a picture, each with the index that undoes it.
 MISTAKES: dict[str, Any] = {
     'red and blue are swapped: give RGB, not BGR': np.s_[..., ::-1],
@@ -58,6 +60,8 @@ class Tally:
         for name, count in unaligned.items():
             causes[f'{name} has no sample near the stamp: check its rate and its clock'] = count
         cause, count = causes.most_common(1)[0]
+        if cause == self._cause(Status.NO_TARGET) and predicted >= FEW_WITH_TARGET_SHARE * frames:
+            return ''
         return f'Only {predicted} of {frames} frames got an estimate. In {count}, {cause}.'
 
     def _failures(self) -> Counter[Status]:
