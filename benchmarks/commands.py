@@ -1,22 +1,25 @@
-"""Each command and Python call on a small and a large input, and generation beside a plain loop."""
+"""Each command and Python call on a small and a large input, and generation beside a plain loop.
 
-import os
-import shutil
+Usage: commands.py [generate] [data] [label] [training] [using] [running]
+The LeRobot row needs the footage that picture_sets.py names.
+"""
+
 import statistics
-import tempfile
 import time
-from pathlib import Path
+from functools import partial
 
 import cv2
 import numpy as np
-from common import SEED, dataset, flight_frames, launch, table, timed
+from common import SEED, dataset, launch, run_parts, scratch, timed
+from inputs import drawn_dataset, small_model, video
+from picture_sets import FOOTAGE
 
 import srl
-from srl_data.dataset import store
-from srl_experiments.reproduce.lab import TRAIN_SEED
 from srl_sim.scene import load_scene
 from srl_sim.simulation import Simulation
 from srl_sim.world import World
+from support import recordings
+from support.throws import Room
 
 
 def plain_frames_per_s(count=300):
@@ -32,10 +35,10 @@ def plain_frames_per_s(count=300):
     return count / spent_s
 
 
-def generate_rows(folder):
+def generate_rows():
     plain, rows = plain_frames_per_s(), []
     for throws in (200, 2000):
-        path = folder / f'throws-{throws}'
+        path = scratch()
         seconds, _ = timed('generate', 'distractor', '-o', path, '--throws', throws, '--seed', SEED)
         rate = len(srl.Dataset(path).stamps_s) / seconds
         rates = {'frames/s': rate, 'plain loop': plain, 'ratio': f'{rate / plain:.3g}×'}
@@ -43,124 +46,157 @@ def generate_rows(folder):
     return rows
 
 
-def scale_rows(folder):
-    """The large dataset holds the usual one ten times, which the search cannot tell."""
-    usual = srl.Dataset(dataset('distractor', 'distractor-train', 4000, TRAIN_SEED))
-    copies = [usual.sources[0].replace(key=f'copy {number}') for number in range(10)]
-    (folder / 'tenfold').mkdir()
-    writer = store.DatasetWriter(folder / 'tenfold', usual.task, copies, append=False)
-    for copy in copies:
-        for number, piece in enumerate(store.piece_paths(usual.path, usual.sources[0])):
-            shutil.copy(piece, copy.piece_path(writer.folder, number))
-    rows = []
-    for data in (folder / 'throws-200', usual.path, writer.folder):
-        seconds, megabytes = timed('search', data, '-o', folder / f'{data.name}-model')
-        throws = len(srl.Dataset(data))
-        rows.append({'throws': throws, 'seconds': seconds, 'peak memory (MB)': megabytes})
-    return rows
+def command(*arguments, repeats=1):
+    return statistics.median(timed(*arguments)[0] for _ in range(repeats))
 
 
-def write_video(path, seconds):
-    frames = [cv2.resize(frame[..., ::-1], (480, 480)) for frame in flight_frames(30, throws=3)]
-    video = cv2.VideoWriter(os.fspath(path), cv2.VideoWriter.fourcc(*'mp4v'), 30, (480, 480))
-    for number in range(30 * seconds):
-        video.write(frames[number % len(frames)])
-    video.release()
-    rows = (f'{time_s},{np.sin(time_s)}\n' for time_s in np.arange(10 * seconds) / 10)
-    path.with_suffix('.csv').write_text('time_s,angle\n' + ''.join(rows))
+def python(call, *arguments):
+    started_s = time.perf_counter()
+    call(*arguments)
+    return time.perf_counter() - started_s
+
+
+def out(name='out'):
+    return scratch() / name
+
+
+def rows_of(unit, sizes, make, runs):
+    """Each of `runs` gives its seconds on what `make` gives for the small and the large size."""
+    inputs, label = list(map(make, sizes)), '{:,} and {:,} {}'.format(*sizes, unit)
+    return [
+        {'feature': name, 'inputs': label, 'small (s)': run(inputs[0]), 'large (s)': run(inputs[1])}
+        for name, run in runs.items()
+    ]
+
+
+def once(name, seconds):
+    return {'feature': name, 'inputs': None, 'small (s)': seconds, 'large (s)': None}
+
+
+def throws_of(count):
+    return dataset('distractor', f'distractor-{count}-timed', count, SEED)
+
+
+def bag_of_two_cameras(seconds):
+    left, right = (
+        recordings.camera(seconds, topic=t, size=(120, 160)) for t in ('/left', '/right')
+    )
+    stamps_s = recordings.EPOCH_S + np.arange(100 * seconds) / 100
+    joints = [('/joints', recordings.joints(s, a=np.sin(s), b=np.cos(s))) for s in stamps_s]
+    messages = recordings.in_order(left, right, joints)
+    return recordings.write_bag(out(), [(t, m, recordings.stamp_of(m)) for t, m in messages])
+
+
+def thrown(throws):
+    Room(throws, SEED, size=(640, 480), focal=540).record(path := out())
     return path
 
 
-def feature_rows(folder):
-    def command(*arguments, repeats=1):
-        return statistics.median(timed(*arguments)[0] for _ in range(repeats))
+on_throws = partial(rows_of, 'throws', (200, 2000), throws_of)
+on_videos = partial(rows_of, 's of 640×480', (10, 100), lambda seconds: video(seconds, 640, 480))
 
-    def python(call):
-        started_s = time.perf_counter()
-        call()
-        return time.perf_counter() - started_s
 
-    def out():
-        return Path(tempfile.mkdtemp(dir=folder), 'out')
+def data_rows():
+    def imported(*options):
+        return lambda source: command('import', source, *options, '-o', out())
 
-    def play(steps):
-        import gymnasium
+    def copy(data):
+        srl.Dataset.from_episodes(srl.Dataset(data).episodes(), out())
 
-        from srl.gym import LearnedState
+    def pendulum(episodes):
+        return command('generate', 'gym:Pendulum-v1', '--episodes', episodes, '-o', out())
 
-        with LearnedState(gymnasium.make('srl/Catch-v0')) as env:
-            env.reset(seed=SEED)
-            for _ in range(steps):
-                if env.step(np.zeros(2))[2]:
-                    env.reset()
-
-    data = {throws: folder / f'throws-{throws}' for throws in (200, 2000)}
-    videos = {seconds: write_video(folder / f'{seconds}.mp4', seconds) for seconds in (10, 100)}
-    features = {
-        '`srl inspect DATA`': ('throws', data, lambda d: command('inspect', d, repeats=3)),
-        '`srl inspect VIDEO`': ('s', videos, lambda v: command('inspect', v, repeats=3)),
-        '`srl evaluate`': ('throws', data, lambda d: command('evaluate', 'default', d)),
-        '`srl predict`': ('s', videos, lambda v: command('predict', 'default', v, '-o', out())),
-        '`srl import --values`': (
-            's',
-            videos,
-            lambda v: command('import', v, '--values', v.with_suffix('.csv'), '-o', out()),
-        ),
-        '`srl generate gym:Pendulum-v1`': (
-            'episodes',
-            {4: 4, 40: 40},
-            lambda n: command('generate', 'gym:Pendulum-v1', '--episodes', n, '-o', out()),
-        ),
-        '`srl catch`': ('throws', {10: 10, 100: 100}, lambda n: command('catch', '--throws', n)),
-        '`srl launch replay`': (
-            's',
-            videos,
-            lambda v: python(lambda: launch('replay', f'bag:={v}')),
-        ),
-        '`srl launch catch_sim`': (
-            'throws',
-            {3: 3, 30: 30},
-            lambda n: python(lambda: launch('catch_sim', f'throws:={n}')),
-        ),
-        '`srl launch record`': (
-            'throws',
-            {3: 3, 30: 30},
-            lambda n: python(lambda: launch('record', f'bag:={out()}', f'throws:={n}')),
-        ),
-        '`read_frames`': (
-            's',
-            videos,
-            lambda v: python(lambda: sum(1 for _ in srl.read_frames(v))),
-        ),
-        '`Dataset.from_episodes`': (
-            'throws',
-            data,
-            lambda d: python(lambda: srl.Dataset.from_episodes(srl.Dataset(d).episodes(), out())),
-        ),
-        '`LearnedState` on `srl/Catch-v0`': (
-            'steps',
-            {200: 200, 2000: 2000},
-            lambda n: python(lambda: play(n)),
-        ),
+    inspect, g1 = partial(command, 'inspect', repeats=3), FOOTAGE / 'g1'
+    of_videos = {
+        '`srl inspect VIDEO`': inspect,
+        '`srl import --values`': lambda v: imported('--values', v.with_suffix('.csv'))(v),
+        '`srl import`, no labels': imported(),
+        '`read_frames`': lambda v: python(sum, (1 for _ in srl.read_frames(v))),
     }
-    fixed = {
-        '`srl --help`': command('--help', repeats=5),
-        '`srl inspect default`': command('inspect', 'default', repeats=3),
-        '`srl preview lab`': command('preview', 'lab', '-o', out()),
+    streams = ('--topic=/left', '--topic=/right', '--sensor=/joints.position[a]')
+    of_bags = {'`srl import`, two cameras': imported(*streams, '--target=/joints.position[b]')}
+    of_lerobot = {
+        '`srl import LEROBOT`': lambda n: imported('--target=action', f'--episodes=:{n}')(g1)
     }
-    rows = [
-        {'feature': name, 'inputs': None, 'small (s)': seconds, 'large (s)': None}
-        for name, seconds in fixed.items()
+    return [
+        once('`srl --help`', command('--help', repeats=5)),
+        once('`srl preview lab`', command('preview', 'lab', '-o', out())),
+        *on_throws({'`srl inspect DATA`': inspect, '`from_episodes`': partial(python, copy)}),
+        *on_videos(of_videos),
+        *rows_of('s', (10, 100), bag_of_two_cameras, of_bags),
+        *(rows_of('episodes of g1', (10, 100), int, of_lerobot) if g1.is_dir() else ()),
+        *rows_of('episodes', (4, 40), int, {'`srl generate gym:Pendulum-v1`': pendulum}),
     ]
-    for name, (unit, inputs, run) in features.items():
-        small_s, large_s = map(run, inputs.values())
-        sizes = '{:,} and {:,} {}'.format(*inputs, unit)
-        rows.append({'feature': name, 'inputs': sizes, 'small (s)': small_s, 'large (s)': large_s})
+
+
+def label_rows():
+    label = {'`srl label`': lambda bag: command('label', bag, '-o', out('a.csv'))}
+    return [
+        once('`srl marker`', command('marker', '-o', out('a.pdf'))),
+        *rows_of('throws at 640×480', (4, 40), thrown, label),
+    ]
+
+
+def training_rows():
+    def searched(*options):
+        return lambda data: command('search', data, '-o', out(), *options)
+
+    rows = on_throws(
+        {'`srl search`': searched(), '`srl search --from default`': searched('--from', 'default')}
+    )
+    for kind, options in (('no labels', ()), ('two cameras', ('--trunk', 'keypoints'))):
+        runs = {f'`srl search`, {kind}': searched(*options)}
+        rows += rows_of('episodes', (200, 2000), partial(drawn_dataset, kind), runs)
     return rows
 
 
+def using_rows():
+    def predicted(name):
+        return lambda source: command('predict', 'default', source, '-o', out(name))
+
+    models = [small_model('numbers', trunk) for trunk in ('keypoints', 'votes', 'pretrained')]
+    compare = {'`srl compare`, three trunks': partial(command, 'compare', *models, '--data')}
+    return [
+        once('`srl inspect default`', command('inspect', 'default', repeats=3)),
+        once('`srl export default`', command('export', 'default', '-o', out('a.onnx'))),
+        once('`srl export`, pretrained', command('export', models[-1], '-o', out('a.onnx'))),
+        *on_throws({'`srl evaluate`': partial(command, 'evaluate', 'default')}),
+        *rows_of('episodes', (200, 2000), partial(drawn_dataset, 'numbers'), compare),
+        *on_videos({f'`srl predict -o {name}`': predicted(name) for name in ('a.csv', 'a.mp4')}),
+    ]
+
+
+def play(steps):
+    import gymnasium
+
+    from srl.gym import LearnedState
+
+    with LearnedState(gymnasium.make('srl/Catch-v0')) as env:
+        env.reset(seed=SEED)
+        for _ in range(steps):
+            if env.step(np.zeros(2))[2]:
+                env.reset()
+
+
+def running_rows():
+    launches = {
+        '`srl launch catch_sim`': lambda n: python(launch, 'catch_sim', f'throws:={n}'),
+        '`srl launch record`': lambda n: python(launch, 'record', f'bag:={out()}', f'throws:={n}'),
+    }
+    return [
+        *rows_of('throws', (10, 100), int, {'`srl catch`': partial(command, 'catch', '--throws')}),
+        *rows_of('throws', (3, 30), int, launches),
+        *on_videos({'`srl launch replay`': lambda v: python(launch, 'replay', f'bag:={v}')}),
+        *rows_of('steps', (200, 2000), int, {'`LearnedState`': partial(python, play)}),
+    ]
+
+
 if __name__ == '__main__':
-    with tempfile.TemporaryDirectory() as scratch:
-        table(generate_rows(Path(scratch)), 'generate')
-        table(feature_rows(Path(scratch)), 'features')
-        table(scale_rows(Path(scratch)), 'scale')
+    run_parts(
+        generate=generate_rows,
+        data=data_rows,
+        label=label_rows,
+        training=training_rows,
+        using=using_rows,
+        running=running_rows,
+    )

@@ -1,9 +1,13 @@
 """The benchmarks call `srl` as users do, keep their data in runs/ and print tables."""
 
+import atexit
 import json
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +33,28 @@ def srl(*arguments: object) -> Any:
 
 
 def timed(*arguments: object) -> tuple[float, float]:
+    return measured(*SRL, *arguments)
+
+
+def measured(*command: object) -> tuple[float, float]:
     """The seconds that a command takes from start to exit, and its peak memory in MB."""
     measure = [sys.executable, Path(__file__).with_name('measure.py')]
-    seconds, megabytes = subprocess.check_output([*measure, *SRL, *map(str, arguments)]).split()
+    seconds, megabytes = subprocess.check_output([*measure, *map(str, command)]).split()
     return float(seconds), round(float(megabytes))
+
+
+def scratch() -> Path:
+    """A new folder, which is removed when the benchmark ends."""
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix='srl-bench-'))
+    return Path(folder)
+
+
+def run_parts(prefix: str = '', **parts: Callable[[], list[dict[str, Any]]]) -> None:
+    """Those that the command line names, or all. Each gives the table `prefix` + its name."""
+    if not parts.keys() >= set(sys.argv[1:]):
+        sys.exit(f'choose from: {", ".join(parts)}')
+    for name in sys.argv[1:] or parts:
+        table(parts[name](), prefix + name)
 
 
 def launch(*arguments: str) -> None:

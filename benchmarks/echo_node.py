@@ -1,4 +1,4 @@
-"""What the encoder node is held against. Usage: echo_node.py empty|raw|jpeg"""
+"""What the encoder node is held against. Usage: echo_node.py empty|raw|jpeg|h264"""
 
 import sys
 
@@ -12,11 +12,11 @@ if sys.argv[1] != 'empty':
     from rclpy.qos import QoSProfile, ReliabilityPolicy
     from sensor_msgs.msg import CompressedImage, Image
 
-    jpeg = sys.argv[1] == 'jpeg'
+    compressed = sys.argv[1] != 'raw'
     points = node.create_publisher(PointStamped, 'landing_point', 100)
     node.create_subscription(
-        CompressedImage if jpeg else Image,
-        'camera/image_raw' + '/compressed' * jpeg,
+        CompressedImage if compressed else Image,
+        'camera/image_raw' + '/compressed' * compressed,
         lambda image: points.publish(PointStamped(header=image.header)),
         QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT),
     )

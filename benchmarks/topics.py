@@ -1,6 +1,7 @@
 """The encoder node beside an echo node: delay, rate on large images, start-up and memory.
 
-The node has one core to itself, and the camera the other.
+Usage: topics.py [delay] [rate] [start] [models]. The node has one core to itself, and the camera
+the other.
 """
 
 import array
@@ -15,13 +16,15 @@ import cv2
 import numpy as np
 import psutil
 import rclpy
-from common import flight_frames, table
+from common import flight_frames, run_parts
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PointStamped
+from inputs import drawn_dataset, enlarged, h264_packets, small_model
 from rclpy.executors import SingleThreadedExecutor
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Header
 
+import srl
 from srl.launches import DDS_PROFILE
 from srl_common.ros import LOSSLESS, image_message, sensor_qos, to_stamp
 
@@ -32,7 +35,7 @@ STARTS = 5
 class Camera:
     """A new one for each node: Fast DDS takes up to 3 s to find a successor on the same port."""
 
-    def __init__(self):
+    def __init__(self, answer=(PointStamped, 'landing_point')):
         rclpy.init()
         self.node = rclpy.create_node('camera')
         self._executor = SingleThreadedExecutor()
@@ -43,24 +46,21 @@ class Camera:
                 CompressedImage, 'camera/image_raw/compressed', sensor_qos(False)
             ),
         }
+        self.images['h264'] = self.images['jpeg']
         self._heard, self._counted = {}, 0
-        self.node.create_subscription(PointStamped, 'landing_point', self._on_point, LOSSLESS)
+        self.node.create_subscription(*answer, self._on_point, LOSSLESS)
         self.node.create_subscription(DiagnosticArray, '/diagnostics', self._on_report, 10)
 
     @contextmanager
-    def beside(self, name, kind):
+    def beside(self, name, kind, *parameters, env=None):
         """Runs that node; gives its process and the seconds until it was ready."""
         command = [Path(__file__).with_name('echo_node.py'), kind]
         if name == 'encoder':
-            command = [
-                '-m',
-                'srl_encoder.node',
-                '--ros-args',
-                '-p',
-                f'compressed:={kind == "jpeg"}',
-            ]
+            command = ['-m', 'srl_encoder.node', '--ros-args']
+            for parameter in (f'compressed:={kind != "raw"}', *parameters):
+                command += ['-p', parameter]
         started_s = time.perf_counter()
-        process = psutil.Popen([sys.executable, '-P', *command], stderr=subprocess.DEVNULL)
+        process = psutil.Popen([sys.executable, '-P', *command], stderr=subprocess.DEVNULL, env=env)
         process.cpu_affinity([max(os.sched_getaffinity(os.getppid()))])
 
         def ready():
@@ -71,6 +71,8 @@ class Camera:
 
         try:
             while not ready():
+                if process.poll() is not None:
+                    raise RuntimeError(f'the node ended at once: {process.args}')
                 time.sleep(0.005)
             yield process, time.perf_counter() - started_s
         finally:
@@ -108,19 +110,26 @@ class Camera:
         self._counted = int({pair.key: pair.value for pair in report.status[0].values}['frames'])
 
 
-def enlarged(frames, width, height, kind):
-    """As a larger camera would send them, with sensor noise."""
-    noise = np.random.default_rng(0).integers(0, 6, (height, width, 3), np.uint8)
-    messages, side = [], (width - height) // 2
-    for frame in frames:
-        square = cv2.resize(frame, (height, height))
-        rgb = cv2.add(cv2.copyMakeBorder(square, 0, 0, side, side, cv2.BORDER_REFLECT), noise)
-        if kind == 'raw':
-            messages.append(image_message(rgb, Header()))
-        else:
-            jpeg = cv2.imencode('.jpg', rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
-            messages.append(CompressedImage(format='jpeg', data=array.array('B', jpeg.tobytes())))
-    return messages
+def messages_of(frames, width, height, kind):
+    pictures = enlarged(frames, width, height)
+    if kind == 'raw':
+        return [image_message(rgb, Header()) for rgb in pictures]
+    quality = [cv2.IMWRITE_JPEG_QUALITY, 85]
+    jpegs = (cv2.imencode('.jpg', rgb[..., ::-1], quality)[1] for rgb in pictures)
+    files = jpegs if kind == 'jpeg' else h264_packets(frames, width, height)
+    return [CompressedImage(format=kind, data=array.array('B', bytes(each))) for each in files]
+
+
+@contextmanager
+def on_one_core():
+    os.environ['FASTRTPS_DEFAULT_PROFILES_FILE'] = str(DDS_PROFILE)
+    os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
+    os.environ.setdefault('ROS_DOMAIN_ID', '97')
+    os.sched_setaffinity(0, [min(cores := os.sched_getaffinity(0))])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def delay_rows():
@@ -139,10 +148,10 @@ def delay_rows():
 def rate_rows():
     frames, rows = flight_frames(RATE_HZ, throws=1), []
     for width, height in ((640, 480), (1280, 720)):
-        for kind in ('raw', 'jpeg'):
+        for kind in ('raw', 'jpeg', 'h264'):
             row, messages = (
                 {'image': f'{width}×{height} {kind}'},
-                enlarged(frames, width, height, kind),
+                messages_of(frames, width, height, kind),
             )
             for name in ('echo', 'encoder'):
                 with (camera := Camera()).beside(name, kind):
@@ -169,15 +178,31 @@ def start_rows():
     return rows
 
 
-def main():
-    os.environ['FASTRTPS_DEFAULT_PROFILES_FILE'] = str(DDS_PROFILE)
-    os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
-    os.environ.setdefault('ROS_DOMAIN_ID', '97')
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    table(delay_rows(), 'delay')
-    table(rate_rows(), 'rate')
-    table(start_rows(), 'start')
+def model_rows():
+    """From a raw image to an answer, for each kind of model. Two cameras share one topic."""
+    latent, picture = (JointState, 'latent'), (Image, 'debug_image')
+    two = 'cameras:=left=camera/image_raw,right=camera/image_raw'
+    rows = []
+    for kind, trunk, answer, *parameters in (
+        ('numbers', 'keypoints', latent),
+        ('numbers', 'keypoints', picture),
+        ('numbers', 'votes', latent),
+        ('numbers', 'pretrained', latent),
+        ('points', 'votes', latent),
+        ('two cameras', 'keypoints', latent, two),
+        ('no labels', None, latent),
+    ):
+        row = {'data': kind, 'trunk': trunk, 'topic': f'`{answer[1]}`'}
+        model = f'model:={small_model(kind, trunk)}'
+        frames = srl.Dataset(drawn_dataset(kind, 200)).frames(np.arange(30))
+        for side in (128, 720):
+            with (camera := Camera(answer)).beside('encoder', 'raw', model, *parameters):
+                delays_s, _ = camera.film('raw', messages_of(frames, side, side, 'raw'), 30, 90)
+            row[f'{side}² (ms)'] = 1e3 * np.median(delays_s)
+        rows.append(row)
+    return rows
 
 
 if __name__ == '__main__':
-    main()
+    with on_one_core():
+        run_parts(delay=delay_rows, rate=rate_rows, start=start_rows, models=model_rows)
