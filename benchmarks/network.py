@@ -1,9 +1,11 @@
 """Where the search's speed comes from, and frame to prediction beside the paper's network.
 
 The paper preset's own search takes over an hour: reproduction.py runs it, on the same throws.
+With --cpu-time, only frame to prediction is timed, in a way that suits one core of a busy machine.
 """
 
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -12,6 +14,8 @@ import numpy as np
 from common import dataset, flight_frames, table
 
 import srl
+from srl_encoder.familiarity import UsualPicture
+from srl_encoder.model import ModelFolder
 from srl_experiments.reproduce.lab import TEST_SEED, TOLERANCE, TRAIN_SEED
 from srl_training.evaluation import evaluate
 from srl_training.export.model import Export
@@ -20,6 +24,8 @@ from srl_training.objectives.problem import Problem
 from srl_training.settings import SearchSettings
 from srl_training.trunks.keypoints.trunk import Keypoints
 from srl_training.trunks.paper import Paper
+
+ROUNDS = 7
 
 
 class Anew(Keypoints):
@@ -41,16 +47,16 @@ def search_rows(train, folder):
     return [row | {'ratio': f'{row["search (s)"] / rows[0]["search (s)"]:.3g}×'} for row in rows]
 
 
-def median_ms(call, inputs):
+def median_ms(call, inputs, clock=time.perf_counter):
     times_s = []
     for each in inputs:
-        started_s = time.perf_counter()
+        started_s = clock()
         call(*each)
-        times_s.append(time.perf_counter() - started_s)
+        times_s.append(clock() - started_s)
     return 1e3 * statistics.median(times_s)
 
 
-def prediction_rows(train, folder):
+def prediction_rows(train, folder, clock):
     """The paper's network is as pretrained: further training would not change its speed."""
     problem = Problem(train, SearchSettings(preset='paper'))
     network = Paper().fitter(problem, start=lambda: None).new_network(2)
@@ -59,11 +65,21 @@ def prediction_rows(train, folder):
     stream = [(frame, number / 30) for number, frame in enumerate(frames)]
     windows = [(np.array(frames[end - 18 : end + 1 : 9]),) for end in range(18, len(frames))]
     graph = tf.function(lambda window: network.head(network.see([window])[None])['prediction'])
-    times_ms = {
-        'paper, a window under `tf.function`': median_ms(lambda w: graph(w).numpy(), windows),
-        'paper, `Encoder.push`': median_ms(srl.Encoder.load(folder).push, stream),
-        'shipped model, `Encoder.push`': median_ms(srl.Encoder.load().push, stream),
+    shipped, with_histograms = srl.Encoder.load(), ModelFolder()
+    usual = (UsualPicture.of(frames),)
+    with_histograms.card = with_histograms.card.replace(usual_pictures=usual)
+    calls = {
+        'paper, a window under `tf.function`': (lambda w: graph(w).numpy(), windows[::8]),
+        'paper, `Encoder.push`': (srl.Encoder.load(folder).push, stream[:40]),
+        'shipped model, `Encoder.push`': (shipped.push, stream),
+        "the same, with a new model's check for unfamiliar pictures": (
+            srl.Encoder(with_histograms).push,
+            stream,
+        ),
     }
+    # They take turns, so that other work on the machine slows all alike.
+    rounds = [[median_ms(*each, clock) for each in calls.values()] for _ in range(ROUNDS)]
+    times_ms = dict(zip(calls, np.median(rounds, axis=0), strict=True))
     ours = times_ms['shipped model, `Encoder.push`']
     return [
         {'network': name, 'ms': ms, 'ratio': f'{ms / ours:.3g}×'} for name, ms in times_ms.items()
@@ -71,7 +87,11 @@ def prediction_rows(train, folder):
 
 
 if __name__ == '__main__':
-    throws = srl.Dataset(dataset('distractor', 'distractor-train', 4000, TRAIN_SEED))
     with tempfile.TemporaryDirectory() as scratch:
-        table(search_rows(throws, Path(scratch)), 'search')
-        table(prediction_rows(throws, Path(scratch)), 'prediction')
+        if sys.argv[1:] == ['--cpu-time']:
+            throws = srl.Dataset(dataset('distractor', 'distractor-few', 30, TRAIN_SEED))
+            table(prediction_rows(throws, Path(scratch), time.process_time))
+        else:
+            throws = srl.Dataset(dataset('distractor', 'distractor-train', 4000, TRAIN_SEED))
+            table(search_rows(throws, Path(scratch)), 'search')
+            table(prediction_rows(throws, Path(scratch), time.perf_counter), 'prediction')

@@ -1,9 +1,11 @@
 """Frames in, estimates out. The node is a shell over this class."""
 
+import math
 import operator
 import os
 from collections.abc import Mapping, Sequence
 from enum import Enum
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -172,8 +174,12 @@ class Encoder:
         return Status.PREDICTING
 
     def _judged(self, estimate: Estimate) -> Status:
-        spread = estimate.spread(self.error_scales) if self.card.max_spread else 0
-        return self.judge(estimate.confidence, spread)
+        """On every frame, where `Estimate.spread` in NumPy would take several times as long."""
+        spread = 0.0
+        if self.card.max_spread:
+            sigmas = map(math.hypot, estimate.sigma.tolist(), estimate.shared.tolist())
+            spread = math.hypot(*map(operator.truediv, sigmas, self.card.error_scales or repeat(1)))
+        return self.judge(float(estimate.confidence), spread)
 
     def _coast(self, stamp_s: float, reason: Status) -> Estimate | None:
         return self._answer(self._averager.coast(stamp_s) if self._averager else None, reason)

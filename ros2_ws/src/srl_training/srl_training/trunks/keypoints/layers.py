@@ -138,8 +138,11 @@ class KeypointTrunk(keras.layers.Layer):
         """A patch and its centre for each compact keypoint, then a description of each wide one."""
         locator, side = self.locator, PATCH_PX + 2
         width, height, columns = locator.width_px, locator.height_px, locator.columns
-        pixels = tf.cast(frames, tf.float32)
-        heat = self.locator.heat(tf.nn.avg_pool2d(pixels, 2, 2, 'VALID'))
+        even = tf.cast(frames, tf.float32)
+        if height % 2 or width % 2:
+            even = even[:, : height - height % 2, : width - width % 2]
+        # This is the mean of each 2×2 pixels, which LiteRT takes twice as long to get by pooling.
+        heat = self.locator.heat(tf.image.resize(even, (height // 2, width // 2)))
         within = (np.arange(side)[:, None] * width + np.arange(side)).astype(np.int32)
         flat = tf.reshape(frames, (-1, height * width, 3))
         parts = []
