@@ -67,10 +67,10 @@ def test_a_few_wild_windows_are_outvoted_and_a_lasting_change_is_followed():
     assert estimates[-1].prediction.tolist() == [0, 5]
 
 
-@pytest.mark.parametrize(('seen', 'published'), [(1, 1), (2, 12), (20, 86)])
+@pytest.mark.parametrize(('seen', 'published'), [(1, 1), (3, 3), (5, 19), (20, 86)])
 def test_it_outlasts_its_windows_as_far_as_they_earned_and_never_its_end(seen, published):
     estimates = averaged([(1, 1)] * seen + [None] * 99, np.arange(99) / 28.5)
-    assert sum(map(bool, estimates)) == pytest.approx(published, abs=seen == 2)
+    assert sum(map(bool, estimates)) == published
 
 
 def test_a_clock_that_goes_back_leaves_nothing_of_the_event():

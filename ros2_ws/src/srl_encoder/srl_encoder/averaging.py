@@ -6,7 +6,7 @@ average out. This runs on every frame, so it is in plain numbers: a point is a c
 
 import cmath
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from pydantic import Field
@@ -20,14 +20,14 @@ DOUBTFUL, FOREIGN = 6.0, 100.0
 # So is one whose end is off by more than a gap and this share of the time that is left.
 END_TOLERANCE_SHARE = 0.1
 # A window's weight falls by e in this many gaps, since the common error changes on the way.
-MEMORY_GAPS = 4.0
-# Windows close in time share this much more of their error. It falls by e in each gap.
-PASSING_CORRELATION = 0.3
+MEMORY_GAPS = 3.0
+# Windows close in time share this much more of their error. That falls by e in so many gaps.
+PASSING_CORRELATION, PASSING_GAPS = 0.6, 0.5
 # The usual scatter counts as this many windows, beside the scatter that is seen.
 PRIOR_WINDOWS = 3.0
 # An estimate outlasts the last window by this many times as long as sure ones came in a row. A
-# look-alike passes for a target only briefly, and so is soon dropped.
-COASTING_FACTOR = 10.0
+# look-alike passes for a target only briefly, so the first part of a gap earns nothing.
+COASTING_FACTOR, TRIAL_GAPS = 10.0, 0.3
 # Among more windows than this, one that is sure while its neighbours aren't is so by chance.
 FEW_WINDOWS = 3
 
@@ -44,7 +44,8 @@ class Averaging(Config):
     state_slopes: tuple[tuple[float, float], ...]
 
 
-class Ellipse(NamedTuple):
+@dataclass(slots=True)
+class Ellipse:
     """A symmetric 2×2 matrix, which takes z to `mean` z + `stretch` z̄.
 
     Its eigenvalues are `mean` ± |`stretch`|.
@@ -71,7 +72,8 @@ class Ellipse(NamedTuple):
         )
 
 
-class Sighting(NamedTuple):
+@dataclass(slots=True)
+class Sighting:
     """What one window says. It `is_sure` if it could be published alone.
 
     `previous_s` is the stamp of the window before, whatever that showed.
@@ -89,8 +91,8 @@ class Sighting(NamedTuple):
 class Track:
     """The average of sightings that agree. `support` counts the sure ones of about the last gap."""
 
-    def __init__(self, first: Sighting, gap_s: float) -> None:
-        self._gap_s = gap_s
+    def __init__(self, first: Sighting, gap_s: float, correlation: float) -> None:
+        self._gap_s, self._lasting_correlation = gap_s, correlation
         self.last, self.point, self.end_s = first, first.point, first.end_s
         self._information = self._covariance = Ellipse(0.0, 0j)
         # Sums over the windows of weight × precision, weight² × precision and weight × its root.
@@ -106,7 +108,7 @@ class Track:
         """Whether it may be published at that frame."""
         if stamp_s == self.last.stamp_s:
             return self._sure_s > 0 or (self.last.is_sure and self._count < FEW_WINDOWS)
-        coasting_s = COASTING_FACTOR * self._sure_s
+        coasting_s = COASTING_FACTOR * (self._sure_s - TRIAL_GAPS * self._gap_s)
         return self.last.stamp_s < stamp_s < min(self.last.stamp_s + coasting_s, self.end_s)
 
     def is_current(self, stamp_s: float) -> bool:
@@ -121,21 +123,21 @@ class Track:
         tolerance_s = self._gap_s + END_TOLERANCE_SHARE * left_s
         if surprise > FOREIGN or abs(sighting.end_s - self.end_s) > tolerance_s:
             return False
-        self._surprises += surprise / 2
+        # It has two numbers, and the error that it shares with the average doesn't show.
+        self._surprises += surprise / 2 / (1 - self._correlation)
         self._count += 1
         if sighting.is_sure and self.last.is_sure and sighting.previous_s == self.last.stamp_s:
             self._sure_s += min(sighting.stamp_s - sighting.previous_s, self._gap_s)
         self._include(sighting, DOUBTFUL / max(surprise, DOUBTFUL))
         return True
 
-    def covariance(self, correlation: float) -> Ellipse:
+    def covariance(self) -> Ellipse:
         """Wider where the windows scatter more than usual, and narrower where less."""
-        scatter = (self._surprises / (1 - correlation) + PRIOR_WINDOWS) / (
-            self._count + PRIOR_WINDOWS
-        )
-        youth = math.exp((self._start_s - self.last.stamp_s) / self._gap_s)
-        correlation += (1 - correlation) * PASSING_CORRELATION * youth
-        shares = (1 - correlation) * self._own + correlation * self._common**2
+        scatter = (self._surprises + PRIOR_WINDOWS) / (self._count + PRIOR_WINDOWS)
+        if scatter < 1:
+            # The more of their error is common, the less their agreement proves.
+            scatter **= (1 - self._lasting_correlation) ** 2
+        shares = (1 - self._correlation) * self._own + self._correlation * self._common**2
         factor = scatter * shares / self._total
         return Ellipse(factor * self._covariance.mean, factor * self._covariance.stretch)
 
@@ -153,6 +155,8 @@ class Track:
         self._common = kept * self._common + weight * math.sqrt(precision)
         self.end_s += weight * precision / self._total * (sighting.end_s - self.end_s)
         self._support = self.support(stamp_s) + sighting.is_sure
+        youth = math.exp((self._start_s - stamp_s) / (PASSING_GAPS * self._gap_s))
+        self._correlation = 1 - (1 - self._lasting_correlation) * (1 - PASSING_CORRELATION * youth)
         self.last = sighting
 
 
@@ -162,7 +166,6 @@ class Averager:
     def __init__(self, settings: Averaging, gap_s: float, names: tuple[str, ...]) -> None:
         """`names` are the target's, among which the countdown may be."""
         self._settings, self._gap_s = settings, gap_s
-        self._slopes = np.array(settings.state_slopes, np.float32)
         self._column = names.index(settings.countdown) if settings.countdown in names else None
         self._tracks: list[Track] = []
         self._window_s = math.nan
@@ -175,7 +178,7 @@ class Averager:
         self._tracks = [track for track in self._tracks if track.is_current(stamp_s)]
         if has_target and (sighting := self._sighting(estimate, stamp_s, is_sure)):
             if not any(track.add(sighting) for track in self._tracks):
-                self._tracks[1:] = [Track(sighting, self._gap_s)]
+                self._tracks[1:] = [Track(sighting, self._gap_s, self._settings.correlation)]
             if len(self._tracks) > 1:
                 self._tracks.sort(key=lambda track: -track.support(stamp_s))
         self._window_s = stamp_s
@@ -207,8 +210,9 @@ class Averager:
         if not self._tracks or not (track := self._tracks[0]).holds_at(stamp_s):
             return None
         last, point = track.last.estimate, track.point
-        mean, stretch = track.covariance(self._settings.correlation)
-        least, longest = math.sqrt(mean - abs(stretch)), cmath.sqrt(2 * stretch)
+        ellipse = track.covariance()
+        least = math.sqrt(ellipse.mean - abs(ellipse.stretch))
+        longest = cmath.sqrt(2 * ellipse.stretch)
         prediction = np.array([point.real, point.imag, *last.prediction.tolist()[2:]])
         others = list(map(math.hypot, last.sigma.tolist()[2:], last.shared.tolist()[2:]))
         extras, left_s = dict(last.extras), max(track.end_s - stamp_s, 0.0)
@@ -217,8 +221,9 @@ class Averager:
         else:
             prediction[self._column] = left_s
         shift = point - track.last.point
+        moves = [x * shift.real + y * shift.imag for x, y in self._settings.state_slopes]
         return Estimate(
-            latent=last.latent + self._slopes @ np.array([shift.real, shift.imag], np.float32),
+            latent=last.latent + np.array(moves, np.float32),
             prediction=prediction,
             confidence=last.confidence,
             sigma=np.array([least, least, *others]),

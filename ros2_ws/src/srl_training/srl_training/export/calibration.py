@@ -15,7 +15,7 @@ MAX_WINDOWS = 8000
 MAX_SQUARED_SIZE = 20
 # Few episodes say little, so this many are added that have a cautious correlation.
 PRIOR_EPISODES, PRIOR_CORRELATION = 5, 0.5
-MIN_CORRELATION, MAX_CORRELATION = 0.05, 0.9
+MIN_CORRELATION, MAX_CORRELATION = 0.065, 0.9
 
 
 def averaging_of(network: Network, problem: Problem) -> Averaging | None:
