@@ -1,7 +1,7 @@
 """What a model says of a window."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -35,6 +35,19 @@ class Estimate:
             shared=outputs['shared'],
             extras={name: outputs[f'extra_{index}'][..., 0] for index, name in enumerate(extras)},
         )
+
+    @classmethod
+    def stacked(cls, estimates: Sequence[Self]) -> Self:
+        """Those of single windows, as one for many."""
+        names = vars(estimates[0]).keys() - {'extras'}
+        parts = {name: np.array([getattr(each, name) for each in estimates]) for name in names}
+        extras = {n: np.array([each.extras[n] for each in estimates]) for n in estimates[0].extras}
+        return cls(**parts, extras=extras)
+
+    def at(self, rows: Any) -> Self:
+        """Of those of its windows."""
+        parts = {name: values[rows] for name, values in vars(self).items() if name != 'extras'}
+        return replace(self, **parts, extras={n: each[rows] for n, each in self.extras.items()})
 
     @property
     def lead_s(self) -> np.ndarray:

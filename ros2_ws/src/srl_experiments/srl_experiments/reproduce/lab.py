@@ -132,12 +132,12 @@ class Lab:
         def compute() -> list[float]:
             return evaluate(Encoder.load(model.model), self.test_set(scene)).errors.tolist()
 
-        return np.array(self._kept(f'errors of {model.model.name} on {scene}', compute))
+        return np.array(self.kept(f'errors of {model.model.name} on {scene}', compute))
 
     def catch_rate(self, model: SearchResult, scene: str) -> float:
         arguments = (variant(scene), str(model.model), self.plan.catch_throws, CATCH_SEED, False)
         name = f'catches of {model.model.name} in {scene}'
-        return self._kept(name, partial(closed_loop.catch, *arguments))['rate']
+        return self.kept(name, partial(closed_loop.catch, *arguments))['rate']
 
     def baseline_errors(self, scene: str, widths: list[int]) -> dict[str, np.ndarray]:
         def compute() -> dict[str, list[float]]:
@@ -158,7 +158,7 @@ class Lab:
                 )
             return {name: distances(p, test[1].targets).tolist() for name, p in predictions.items()}
 
-        kept = self._kept(f'baselines of widths {widths} on {scene}', compute)
+        kept = self.kept(f'baselines of widths {widths} on {scene}', compute)
         return {name: np.array(errors) for name, errors in kept.items()}
 
     def tracker_errors(self, scene: str, all_frames: bool) -> np.ndarray:
@@ -168,7 +168,7 @@ class Lab:
             throws = self.plan.side_throws if all_frames else self.plan.test_throws
             return _track(variant(scene), self.test_set(scene), throws, all_frames)
 
-        return np.array(self._kept(f'tracker on {scene}{", all frames" * all_frames}', compute))
+        return np.array(self.kept(f'tracker on {scene}{", all frames" * all_frames}', compute))
 
     def _dataset(self, scene: str, split: str, throws: int, seed: int) -> Dataset:
         path = self.folder / 'data' / f'{scene} {split}'.replace(' ', '-')
@@ -177,7 +177,8 @@ class Lab:
             self._made.add(path)
         return Dataset(path)
 
-    def _kept(self, name: str, compute: Callable[[], Any]) -> Any:
+    def kept(self, name: str, compute: Callable[[], Any]) -> Any:
+        """The result of `compute`, which is run only if it was not kept under that name."""
         path = self.folder / 'scores' / f'{name}.json'
         if not path.is_file():
             path.parent.mkdir(parents=True, exist_ok=True)
