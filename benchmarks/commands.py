@@ -130,7 +130,8 @@ def data_rows():
 
 
 def label_rows():
-    label = {'`srl label`': lambda bag: command('label', bag, '-o', out('a.csv'))}
+    size = ('--marker-size-m', Room.marker[-1])
+    label = {'`srl label`': lambda bag: command('label', bag, '-o', out('a.csv'), *size)}
     return [
         once('`srl marker`', command('marker', '-o', out('a.pdf'))),
         *rows_of('throws at 640×480', (4, 40), thrown, label),

@@ -26,8 +26,8 @@ class SearchSettings(Config):
     )
     trunk: str | None = Field(
         None,
-        description='keypoints, votes, pretrained, combined, paper, or one that a package adds; by '
-        'default, the best of the first four.',
+        description='keypoints, motion, votes, pretrained, combined, paper, or one that a package '
+        'adds; by default, the best of the first five.',
     )
     decoder: DecoderName = Field('linear', description='From state to target.')
     seed: int = Field(0, ge=0, lt=2**24, description='Repeats a run.')
