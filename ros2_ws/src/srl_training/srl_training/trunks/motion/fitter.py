@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from srl_data.dataset.episode import Label
+from srl_data.dataset.windows import Windows
 from srl_training.curves import watched
 from srl_training.framework import tf
 from srl_training.network.fitting import Descent, compiled, one_cycle
@@ -23,6 +24,8 @@ from srl_training.trunks.motion.spots import SPOTS
 TRIAL_WINDOWS, SAMPLE_WINDOWS = 400, 6000
 JUDGE_FRAMES, JUDGE_STEP_SHARE, JUDGE_WEIGHT_DECAY = 24, 0.6, 0.1
 FINE_TUNING_RATE_SHARE = 0.2
+# The head learns from about this many noisy copies of the windows.
+HEAD_WINDOWS = 100_000
 
 
 class MotionFitter(NarrowingFitter):
@@ -40,10 +43,19 @@ class MotionFitter(NarrowingFitter):
             network, rate = self.carry_over(start), rate * FINE_TUNING_RATE_SHARE
         else:
             network = self._new_network(rng)
-        features, train = self.window_features(network, self.train), self.train
         trainer = self.head_trainer(network, weight_decay=self._config.weight_decay)
-        trainer.fit(features, train, self.steps(self.head_steps), rate, rng)
+        trainer.fit(*self._noisy_copies(network, rng), self.steps(self.head_steps), rate, rng)
         return network
+
+    def _noisy_copies(
+        self, network: Network, rng: np.random.Generator
+    ) -> tuple[np.ndarray, Windows]:
+        """Without these, the head tells the windows apart by their noise, and is too sure."""
+        rows = np.tile(np.arange(len(self.train)), HEAD_WINDOWS // len(self.train) + 1)
+        features = self.window_features(network, self.train)[rows]
+        noise = np.concatenate([trunk.noise for trunk in network.trunks])
+        features[..., : len(noise)] += rng.normal(0, noise, (*features.shape[:2], len(noise)))
+        return features, self.train[rows]
 
     def _follows_thing(self, network: Network) -> bool:
         places = self.window_features(network, self._trial)[:, -3:, :2]

@@ -14,6 +14,8 @@ MAX_LOGIT = 6.0
 MAX_PATH_GAIN = 5.0
 # x, y, size, how poorly a disc explains the patch, and the logit of showing the thing.
 FEATURES = 5
+# About as much as each of those is off; the first three are in pixels.
+NOISE = (0.04, 0.04, 0.03, 0.2, 0.5)
 
 
 class _OnPatches(keras.layers.Layer):
@@ -74,6 +76,7 @@ class MotionTrunk(keras.layers.Layer):
     def __init__(self, camera: Camera, shrink: int) -> None:
         super().__init__()
         self.finder, self.judge, self.measurer = SpotFinder(camera, shrink), Judge(), Measurer()
+        self.noise = np.multiply(NOISE, [self.finder.pixel] * 2 + [1] * 3)
         self.usual_bend = constant(self, 'usual_bend', (2,), 0)
         self.whitening = constant(self, 'whitening', (2, 2), 0)
         self.built = True

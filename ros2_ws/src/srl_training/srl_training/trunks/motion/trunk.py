@@ -28,7 +28,7 @@ class Motion(Trunk):
     # The later trunks place a small thing far less exactly.
     ends_trials: ClassVar[bool] = True
 
-    schedule: Schedule = Schedule(steps=1200, rate=6e-3, batch_windows=16, head_steps=6000)
+    schedule: Schedule = Schedule(steps=1200, rate=6e-3, batch_windows=16, head_steps=3000)
     weight_decay: float | None = Field(
         None, ge=0, description="The head's; by default, set by the dataset's size."
     )
@@ -50,7 +50,7 @@ class Motion(Trunk):
         if self.weight_decay is not None:
             return self
         episodes = len(np.unique(problem.train.episode))
-        return self.replace(weight_decay=np.clip(40 / episodes, WEIGHT_DECAY, 0.5))
+        return self.replace(weight_decay=np.clip(160 / episodes, WEIGHT_DECAY, 0.3))
 
     def layers(self, window: Window) -> list[Any]:
         return list(map(MotionTrunk, window.cameras, self.shrinks))
