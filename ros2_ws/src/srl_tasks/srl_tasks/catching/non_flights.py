@@ -9,6 +9,7 @@ import numpy as np
 from srl_encoder.encoder import Encoder
 from srl_sim.robot import Wanderer
 from srl_sim.scene import Scene
+from srl_sim.simulation import Simulation
 from srl_sim.throws import Flight, draw_throw
 from srl_sim.world import World
 
@@ -97,3 +98,14 @@ def share_with_estimate(model: str, scene: Scene, kind: str, count: int, seed: i
         encoder.reset()
         estimates += sum(each is not None for each in map(encoder.push, frames, stamps_s))
     return estimates / (count * CLIP_WINDOWS)
+
+
+def estimates_in_stroll(model: str, scene: Scene, duration_s: float, seed: int) -> int:
+    """While the scene's person walks about with the ball. With none, a catcher stands still."""
+    encoder, estimates = Encoder.load(model), 0
+    with World(scene) as world:
+        simulation = Simulation(world, seed, stroll_s=duration_s)
+        while not simulation.finished:
+            stamp_s = simulation.step().time_s
+            estimates += encoder.push(world.render(), stamp_s) is not None
+    return estimates

@@ -276,7 +276,7 @@ class Prober:
                 file,
                 probe=probe.model_dump_json(),
                 predictions=fit.scores.predictions,
-                usual_spread=factor * np.median(estimate.spread(scales)),
+                usual_spread=fitter.usual_spread(network, factor * estimate.spread(scales)),
             )
 
     def _network_to_narrow(self) -> Network:

@@ -67,6 +67,10 @@ class Fitter(ABC):
     def estimate(self, network: Network, windows: Windows) -> Estimate:
         return network.estimate(self.window_features(network, windows))
 
+    def usual_spread(self, network: Network, validation_spreads: np.ndarray) -> float:
+        """The expected error beside which an estimate may be too unsure to publish."""
+        return float(np.median(validation_spreads))
+
     def validation_error(self, network: Network) -> float:
         windows = self.problem.validation
         scores = self.problem.scores(self.estimate(network, windows).prediction, windows)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from srl_data.dataset.episode import Label
-from srl_data.dataset.windows import Windows
 from srl_training.curves import watched
 from srl_training.framework import tf
 from srl_training.network.fitting import Descent, compiled, one_cycle
@@ -14,6 +13,7 @@ from srl_training.network.network import Network
 from srl_training.objectives.problem import Problem
 from srl_training.settings import MAX_WIDTH
 from srl_training.trunks.fitter import HEAD_RATE, NarrowingFitter, Needless, Start, spread_rows
+from srl_training.trunks.motion.copies import varied_copies
 from srl_training.trunks.motion.disc import Disc
 from srl_training.trunks.motion.layers import MotionTrunk
 from srl_training.trunks.motion.paths import Paths, unexplained, whitening
@@ -22,10 +22,8 @@ from srl_training.trunks.motion.spots import SPOTS
 
 # The trunk learns from this many windows at most, so that memory doesn't grow with the dataset.
 TRIAL_WINDOWS, SAMPLE_WINDOWS = 400, 6000
-JUDGE_FRAMES, JUDGE_STEP_SHARE, JUDGE_WEIGHT_DECAY = 24, 0.6, 0.1
+JUDGE_FRAMES, JUDGE_WEIGHT_DECAY = 24, 0.1
 FINE_TUNING_RATE_SHARE = 0.2
-# The head learns from about this many noisy copies of the windows.
-HEAD_WINDOWS = 100_000
 
 
 class MotionFitter(NarrowingFitter):
@@ -44,18 +42,15 @@ class MotionFitter(NarrowingFitter):
         else:
             network = self._new_network(rng)
         trainer = self.head_trainer(network, weight_decay=self._config.weight_decay)
-        trainer.fit(*self._noisy_copies(network, rng), self.steps(self.head_steps), rate, rng)
+        features = self.window_features(network, self.train)
+        copies = varied_copies(features, self.train, network.trunks, rng)
+        trainer.fit(*copies, self.steps(self.head_steps), rate, rng)
         return network
 
-    def _noisy_copies(
-        self, network: Network, rng: np.random.Generator
-    ) -> tuple[np.ndarray, Windows]:
-        """Without these, the head tells the windows apart by their noise, and is too sure."""
-        rows = np.tile(np.arange(len(self.train)), HEAD_WINDOWS // len(self.train) + 1)
-        features = self.window_features(network, self.train)[rows]
-        noise = np.concatenate([trunk.noise for trunk in network.trunks])
-        features[..., : len(noise)] += rng.normal(0, noise, (*features.shape[:2], len(noise)))
-        return features, self.train[rows]
+    def usual_spread(self, network: Network, validation_spreads: np.ndarray) -> float:
+        """A small ball's first windows are far less sure than the scored ones, but needed most."""
+        spreads = self.estimate(network, self._trial).spread(self.problem.labels.scales)
+        return float(max(np.percentile(spreads, 75), np.median(validation_spreads)))
 
     def _follows_thing(self, network: Network) -> bool:
         places = self.window_features(network, self._trial)[:, -3:, :2]
@@ -112,7 +107,7 @@ class MotionFitter(NarrowingFitter):
             logits = trunk.judge(patches)
             return tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(answers, logits))
 
-        steps = self.steps(self._config.schedule.steps * JUDGE_STEP_SHARE)
+        steps = self.steps(self._config.schedule.steps)
         batches = rng.choice(frames, (steps, JUDGE_FRAMES))
         descent = Descent(trunk.judge.trainable_variables, JUDGE_WEIGHT_DECAY)
         self._descend(descent, loss, [patches, answers], batches, 'Learning what moves')

@@ -1,0 +1,36 @@
+"""What the motion trunk's head learns from: many varied copies of each window's features."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from srl_data.dataset.windows import Windows
+from srl_training.trunks.motion.layers import FEATURES, MAX_LOGIT, MotionTrunk
+
+WINDOWS = 100_000
+LOOK_ALIKE_SHARE = 0.1
+# A look-alike's logits are under this, and under those of all but this share of the real windows.
+MAX_LOOK_ALIKE_LOGIT, DOUBTFUL_SHARE = 1.5, 0.02
+
+
+def varied_copies(
+    features: np.ndarray, windows: Windows, trunks: list[MotionTrunk], rng: np.random.Generator
+) -> tuple[np.ndarray, Windows]:
+    """With noise, or the head would tell the windows apart by their own, and be too sure.
+
+    Where some windows have no target, some copies become look-alikes: they move as the thing does,
+    but look wrong in all frames but one. A ball in a swinging hand does that, too seldom to be
+    learned from real windows.
+    """
+    rows = np.tile(np.arange(len(windows)), WINDOWS // len(windows) + 1)
+    copies, frames = features[rows], features.shape[1]
+    noise = np.concatenate([trunk.noise for trunk in trunks])
+    copies[..., : len(noise)] += rng.normal(0, noise, (len(rows), frames, len(noise)))
+    is_look_alike = rng.random(len(rows)) < LOOK_ALIKE_SHARE * (not windows.present.all())
+    spared = rng.integers(frames, size=(len(rows), 1))
+    is_wrong = is_look_alike[:, None] & (np.arange(frames) != spared)
+    for column in range(FEATURES - 1, len(noise), FEATURES):
+        usual = np.median(features[windows.present, :, column], axis=1)
+        highest = min(np.quantile(usual, DOUBTFUL_SHARE), MAX_LOOK_ALIKE_LOGIT)
+        copies[is_wrong, column] = rng.uniform(-MAX_LOGIT - 1, highest, is_wrong.sum())
+    return copies, replace(windows[rows], present=windows.present[rows] & ~is_look_alike)
