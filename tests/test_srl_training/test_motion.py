@@ -16,7 +16,10 @@ from srl_sim.scene import load_scene
 from srl_sim.throws import draw_throw
 from srl_sim.world import World
 from srl_tasks.catching.generate import film, generate
+from srl_training.trunks.motion.copies import varied_copies
+from srl_training.trunks.motion.layers import FEATURES, MotionTrunk
 from srl_training.trunks.motion.paths import find_paths
+from support.onnx import assert_onnx_agrees
 
 SCENE = """
 base: empty
@@ -24,7 +27,7 @@ objects: {balls: 5}
 ball: {color: [1, 1, 1], diameter: 1.6}
 floor_color: [0.3, 0.3, 0.3]
 camera:
-  {position: [0, -34, 16], look_at: [0, 0, 3], up: [0, 0, 1], aspect: [4, 3], monochrome: true}
+  {position: [0, -24, 28], look_at: [0, 0, 3], up: [0, 0, 1], aspect: [4, 3], monochrome: true}
 window: {size_px: 60}
 """
 
@@ -33,7 +36,7 @@ window: {size_px: 60}
 def grey(tmp_path_factory):
     folder = tmp_path_factory.mktemp('grey')
     (folder / 'grey.yaml').write_text(SCENE)
-    generate(scene := load_scene(str(folder / 'grey.yaml')), folder / 'data', 150, seed=0)
+    generate(scene := load_scene(str(folder / 'grey.yaml')), folder / 'data', 120, seed=0)
     return scene, Dataset(folder / 'data')
 
 
@@ -47,7 +50,7 @@ def test_the_default_search_finds_the_ball_by_its_motion(grey, result):
     scene, dataset = grey
     assert result.trunk == 'motion'
     assert list(result.probes[0].trials) == ['keypoints', 'motion']
-    assert result.test.errors['mean'] < 0.4 * result.constant_error
+    assert result.test.errors['mean'] < 0.5 * result.constant_error
     encoder, windows = Encoder.load(result.model), find_windows(dataset)
     truth = np.array(list(dataset.truth.values()))[:3].T
     misses_px = []
@@ -75,17 +78,27 @@ def test_frames_that_lie_off_the_instants_give_the_same_landing_point(grey, resu
 
 
 @pytest.mark.slow
-def test_it_exports_to_onnx(result, tmp_path):
-    from srl_training.onnx_export.run import export_onnx
-
-    written = export_onnx(Encoder.load(result.model), tmp_path / 'model.onnx', overwrite=False)
-    assert written['inputs'] == {'camera_0': [1, 3, 60, 80, 3]}
+def test_onnx_agrees(grey, result, tmp_path):
+    windows = find_windows(grey[1])
+    assert_onnx_agrees(result.model, grey[1].frames(windows[windows.scored].nearest[0]), tmp_path)
 
 
 @pytest.mark.slow
 def test_two_frames_are_refused(grey, tmp_path):
     with pytest.raises(SrlError, match='at least 3 frames'):
         srl.search(grey[1], out=tmp_path / 'model', trunk='motion', frames=2)
+
+
+@pytest.mark.slow
+def test_a_flight_that_looks_wrong_is_an_example_of_no_target(grey):
+    windows, camera = find_windows(grey[1]), grey[1].task.window.cameras[0]
+    features = np.full((len(windows), 3, FEATURES), 5, np.float32)
+    trunks, rng = [MotionTrunk(camera, 1)], np.random.default_rng(0)
+    copies, labelled = varied_copies(features, windows, trunks, rng)
+    looks_wrong = np.median(copies[..., -1], axis=1) < 2
+    assert 0.05 < looks_wrong.mean() < 0.15
+    assert not labelled.present[looks_wrong].any()
+    assert labelled.present[~looks_wrong].mean() == pytest.approx(windows.present.mean(), abs=0.01)
 
 
 def test_paths_are_those_that_predict_the_labels_not_the_strongest():

@@ -15,7 +15,7 @@ from srl_training.settings import MAX_WIDTH
 from srl_training.trunks.fitter import HEAD_RATE, NarrowingFitter, Needless, Start, spread_rows
 from srl_training.trunks.motion.copies import varied_copies
 from srl_training.trunks.motion.disc import Disc
-from srl_training.trunks.motion.layers import MotionTrunk
+from srl_training.trunks.motion.layers import FEATURES, MotionTrunk
 from srl_training.trunks.motion.paths import Paths, unexplained, whitening
 from srl_training.trunks.motion.sample import MAX_UNEXPLAINED, Sample, choose_shrink, labels_of
 from srl_training.trunks.motion.spots import SPOTS
@@ -24,6 +24,8 @@ from srl_training.trunks.motion.spots import SPOTS
 TRIAL_WINDOWS, SAMPLE_WINDOWS = 400, 6000
 JUDGE_FRAMES, JUDGE_WEIGHT_DECAY = 24, 0.1
 FINE_TUNING_RATE_SHARE = 0.2
+# A trunk to start from is kept if it knows the thing in this share of the windows.
+MIN_RECOGNISED_SHARE = 0.9
 
 
 class MotionFitter(NarrowingFitter):
@@ -53,8 +55,10 @@ class MotionFitter(NarrowingFitter):
         return float(max(np.percentile(spreads, 75), np.median(validation_spreads)))
 
     def _follows_thing(self, network: Network) -> bool:
-        places = self.window_features(network, self._trial)[:, -3:, :2]
-        return unexplained(places, labels_of(self._trial)) <= MAX_UNEXPLAINED
+        features = self.window_features(network, self._trial)[:, -3:]
+        recognised = np.mean(np.median(features[..., FEATURES - 1], axis=1) > 0)
+        error = unexplained(features[..., :2], labels_of(self._trial))
+        return bool(recognised >= MIN_RECOGNISED_SHARE and error <= MAX_UNEXPLAINED)
 
     def _new_network(self, rng: np.random.Generator) -> Network:
         problem, train, cameras = self.problem, self.train, range(len(self.problem.window.cameras))

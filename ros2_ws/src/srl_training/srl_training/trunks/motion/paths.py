@@ -115,10 +115,10 @@ def _costs(looks: np.ndarray, examples: np.ndarray) -> np.ndarray:
 
 
 def _errors(paths: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Of a quadratic in the middle place and the velocity, fitted to the rows that it suits."""
-    terms = _quadratic(np.hstack([paths[:, 1], paths[:, 2] - paths[:, 0]]))
-    # Wrong paths mostly bend unlike the right ones.
+    """Of a quadratic in the place, the velocity and the bend, fitted to the rows it suits."""
     bends = np.diff(paths, 2, axis=1)[:, 0]
+    terms = _quadratic(np.hstack([paths[:, 1], paths[:, 2] - paths[:, 0], bends]))
+    # Wrong paths mostly bend unlike the right ones.
     errors = np.linalg.norm(bends - np.median(bends, axis=0), axis=1)
     for _ in range(TRIMMING_ROUNDS):
         kept = errors <= np.quantile(errors, KEPT_SHARE)
