@@ -4,7 +4,6 @@ The paper preset's own search takes over an hour: reproduction.py runs it, on th
 With --cpu-time, only frame to prediction is timed, in a way that suits one core of a busy machine.
 """
 
-import statistics
 import sys
 import tempfile
 import time
@@ -47,13 +46,17 @@ def search_rows(train, folder):
     return [row | {'ratio': f'{row["search (s)"] / rows[0]["search (s)"]:.3g}×'} for row in rows]
 
 
-def median_ms(call, inputs, clock=time.perf_counter):
+def times_ms(call, inputs, clock=time.perf_counter):
     times_s = []
     for each in inputs:
         started_s = clock()
         call(*each)
         times_s.append(clock() - started_s)
-    return 1e3 * statistics.median(times_s)
+    return 1e3 * np.array(times_s)
+
+
+def median_ms(call, inputs):
+    return np.median(times_ms(call, inputs))
 
 
 def prediction_rows(train, folder, clock):
@@ -78,11 +81,18 @@ def prediction_rows(train, folder, clock):
         ),
     }
     # They take turns, so that other work on the machine slows all alike.
-    rounds = [[median_ms(*each, clock) for each in calls.values()] for _ in range(ROUNDS)]
-    times_ms = dict(zip(calls, np.median(rounds, axis=0), strict=True))
-    ours = times_ms['shipped model, `Encoder.push`']
+    rounds = [[times_ms(*each, clock) for each in calls.values()] for _ in range(1 + ROUNDS)]
+    # The first round traces the graph.
+    timed = [np.concatenate(each) for each in zip(*rounds[1:], strict=True)]
     return [
-        {'network': name, 'ms': ms, 'ratio': f'{ms / ours:.3g}×'} for name, ms in times_ms.items()
+        {
+            'network': name,
+            'median (ms)': np.median(each),
+            'mean (ms)': each.mean(),
+            'times as fast, by the median': np.median(timed[0]) / np.median(each),
+            'by the mean': timed[0].mean() / each.mean(),
+        }
+        for name, each in zip(calls, timed, strict=True)
     ]
 
 

@@ -3,7 +3,13 @@ import numpy as np
 import pytest
 
 from srl import SrlError
-from srl_encoder.familiarity import Familiarity, UsualPicture
+from srl_encoder.familiarity import (
+    MAX_UNCHECKED_FRAMES,
+    RIVALS,
+    Familiarity,
+    StreamFamiliarity,
+    UsualPicture,
+)
 from srl_encoder.model import ModelFolder
 from support import drawn
 
@@ -88,3 +94,24 @@ def test_a_card_with_a_thumbnail_keeps_its_check(flight):
 def test_truncated_histograms_are_an_error():
     with pytest.raises(SrlError, match='numbers are missing'):
         UsualPicture.of(backgrounds(3, 0)).replace(histograms='AAAA')
+
+
+@pytest.mark.parametrize('change', WRONG)
+def test_a_stream_is_refused_from_its_first_wrong_picture_to_its_last(change):
+    frames = drawn_frames('ring', 30, 0)
+    is_familiar = StreamFamiliarity(Familiarity(UsualPicture.of(frames)))
+    stream = [*frames[:3], *map(WRONG[change], frames[3:6]), *frames[6:9]]
+    assert list(map(is_familiar, stream)) == [True] * 3 + [False] * 3 + [True] * 3
+
+
+def test_a_stream_that_changes_too_little_to_notice_is_soon_checked_all_the_same():
+    blank = np.full((128, 128, 3), 250, np.uint8)
+    dotted = cv2.circle(blank.copy(), (60, 60), 6, (0, 0, 0), -1)
+    is_familiar = StreamFamiliarity(Familiarity(UsualPicture.of([dotted] * 6)))
+    passed = list(map(is_familiar, [dotted] + [blank] * 20))
+    assert passed == [True] * (1 + MAX_UNCHECKED_FRAMES) + [False] * (20 - MAX_UNCHECKED_FRAMES)
+
+
+def test_a_rival_that_many_changed_frames_would_pass_refuses_nothing():
+    swapped, scores = RIVALS[1], np.linspace(0, 0.2, 100)
+    assert swapped.limit(scores) < -1 < swapped.limit(scores + 0.3)

@@ -3,7 +3,7 @@
 import math
 import operator
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from itertools import repeat
 from typing import Any, Self
@@ -13,7 +13,7 @@ import numpy as np
 from srl_encoder import format_1
 from srl_encoder.averaging import Averager
 from srl_encoder.estimate import Estimate
-from srl_encoder.familiarity import Familiarity
+from srl_encoder.familiarity import Familiarity, StreamFamiliarity
 from srl_encoder.frames import prepare_frame
 from srl_encoder.inputs import by_camera, sensor_row
 from srl_encoder.model import HEAD, TRUNK, ModelFolder
@@ -57,6 +57,9 @@ class Encoder:
         self.prediction_names = [*task.target.names, *task.extra_names]
         self._trunk, self._head = Graph(model.read(TRUNK)), Graph(model.read(HEAD))
         self._familiarities = list(map(Familiarity, self.card.usual_pictures))
+        self._stream_checks: Sequence[Callable[[np.ndarray], bool]] = self._familiarities
+        if self.card.format_version > 1:
+            self._stream_checks = list(map(StreamFamiliarity, self._familiarities))
         self._camera_inputs = [f'camera_{n}' for n in range(len(task.window.cameras))]
         self._extras = task.extra_names
         self._offsets = np.array(self.card.target_offsets)
@@ -104,7 +107,7 @@ class Encoder:
         moment = self.encode(self.frames, readings, stamp_s)
         self.features = self.features[:0] if self.card.sees_window else moment
         stamp_s = float(stamp_s)
-        if not self.is_familiar(self.frames):
+        if not all(map(operator.call, self._stream_checks, self.frames)):
             self._forget_window()
             return self._answer(None, Status.UNFAMILIAR)
         if readings is not None and not np.isfinite(readings).all():

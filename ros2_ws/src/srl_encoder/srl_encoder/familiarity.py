@@ -26,8 +26,13 @@ USUAL_SCORES = (0, 0.25, 1)
 # The share of cells that may show anything at all, which bounds what a new object can weigh.
 STRAY_SHARE = 0.3
 STEPS_PER_NAT = 32
+LOWEST_SCORE = np.iinfo(np.int8).min / STEPS_PER_NAT
 CONTRAST_FACTOR, CONTRAST_SLACK = 0.5, 0.02
 THUMBNAIL_PX = 16
+MAX_MISSED_SHARE = 0.1
+# In a stream, up to so many frames pass unchecked if they differ from the last one that passed by
+# under this share of its light. A still camera's frames mostly do, and the check is slow.
+MAX_UNCHECKED_FRAMES, MAX_UNCHECKED_CHANGE = 7, 0.03
 
 
 class Rival(NamedTuple):
@@ -36,16 +41,23 @@ class Rival(NamedTuple):
     The limit lies below all but `rare_percent` of the held-out scores, by `margin` times their
     distance from the usual score. However alike those are, a frame needs no more than `enough`,
     which has a score for each of `USUAL_SCORES`.
+
+    A frame that is changed as a rival that `is_mirror` describes gets minus its score. If many
+    such frames would pass, the limit is no guard and would only refuse new scenery, so it has none.
     """
 
     histograms: Callable[[np.ndarray], np.ndarray]
     rare_percent: float = 0.5
     margin: float = 0.3
     enough: tuple[float, ...] = (-0.06, -0.085, -0.16)
+    is_mirror: bool = True
 
     def limit(self, scores: np.ndarray) -> float:
         rare, usual = np.percentile(scores, [self.rare_percent, 50])
-        return min(rare - self.margin * (usual - rare), np.interp(usual, USUAL_SCORES, self.enough))
+        enough = np.interp(usual, USUAL_SCORES, self.enough)
+        limit = min(rare - self.margin * (usual - rare), enough)
+        is_weak = self.is_mirror and np.mean(-scores >= limit) > MAX_MISSED_SHARE
+        return LOWEST_SCORE if is_weak else limit
 
 
 RIVALS = (
@@ -56,6 +68,7 @@ RIVALS = (
         rare_percent=3,
         margin=0.18,
         enough=(-0.04, 0, 0.5),
+        is_mirror=False,
     ),
     Rival(lambda shares: negated(shares, 'redness')),
     Rival(lambda shares: negated(shares[:, ::-1, ::-1], 'down', 'across')),
@@ -133,6 +146,24 @@ class Familiarity:
         darkest, brightest = cv2.minMaxLoc(thumbnail)[:2]
         has_contrast = brightest - darkest >= self._picture.min_contrast
         return bool(2 * strange <= len(thumbnail) and has_contrast)
+
+
+class StreamFamiliarity:
+    """Called on one camera's frames in turn."""
+
+    def __init__(self, check: Familiarity) -> None:
+        self._check, self._passed, self._unchecked_left = check, np.zeros(0), 0
+
+    def __call__(self, frame: np.ndarray) -> bool:
+        sample = cv2.resize(frame, (THUMBNAIL_PX, THUMBNAIL_PX))
+        if self._unchecked_left:
+            change = cv2.norm(sample, self._passed, cv2.NORM_RELATIVE | cv2.NORM_L1)
+            if change < MAX_UNCHECKED_CHANGE:
+                self._unchecked_left -= 1
+                return True
+        is_familiar = self._check(frame)
+        self._passed, self._unchecked_left = sample, MAX_UNCHECKED_FRAMES * is_familiar
+        return is_familiar
 
 
 def _relit(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
