@@ -20,6 +20,8 @@ from srl_training.evaluation import evaluate
 from srl_training.replay import replayed
 
 LAB = Lab(RUNS, Plan())
+# The limit on withholding was chosen on the eclipses of the usual seed.
+ECLIPSE_SEED = SEED + 1
 
 
 def report(rows, name, options):
@@ -77,7 +79,9 @@ def whole_flights(options):
 def eclipses(options):
     """The large errors of `distractor` come from these few of its throws."""
     scene, out = load_scene('distractor'), RUNS / 'data' / 'eclipses-flights'
-    dataset = flights.flight_set(scene, out, options.eclipses_among, SEED, only_eclipses=True)
+    dataset = flights.flight_set(
+        scene, out, options.eclipses_among, ECLIPSE_SEED, only_eclipses=True
+    )
     rows = [
         {
             'from': name,

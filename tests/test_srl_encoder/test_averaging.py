@@ -73,6 +73,13 @@ def test_it_outlasts_its_windows_as_far_as_they_earned_and_never_its_end(seen, p
     assert sum(map(bool, estimates)) == published
 
 
+@pytest.mark.parametrize(('offset', 'is_doubted'), [(0.1, False), (0.4, True)])
+def test_windows_that_disagree_far_more_than_they_claim_are_doubted(offset, is_doubted):
+    averager = Averager(SETTINGS, GAP_S, ('x', 'y'))
+    averaged([(offset, 0), (-offset, 0)] * 10, np.arange(20) / 30, averager)
+    assert (averager.doubt() > 1) == is_doubted
+
+
 def test_a_clock_that_goes_back_leaves_nothing_of_the_event():
     averager = Averager(SETTINGS, GAP_S, ('x', 'y'))
     averaged([(0, 0)] * 30, 1 + np.arange(30) / 30, averager)

@@ -25,6 +25,8 @@ MEMORY_GAPS = 3.0
 PASSING_CORRELATION, PASSING_GAPS = 0.6, 0.5
 # The usual scatter counts as this many windows, beside the scatter that is seen.
 PRIOR_WINDOWS = 3.0
+# Beyond this many times the usual scatter, some windows are sure but wrong, and may have won.
+SUSPECT_SCATTER = 3.0
 # An estimate outlasts the last window by this many times as long as sure ones came in a row. A
 # look-alike passes for a target only briefly, so the first part of a gap earns nothing.
 COASTING_FACTOR, TRIAL_GAPS = 10.0, 0.3
@@ -131,10 +133,13 @@ class Track:
         self._include(sighting, DOUBTFUL / max(surprise, DOUBTFUL))
         return True
 
+    def scatter(self) -> float:
+        """The variance of its windows about it, as a multiple of what they claim."""
+        return (self._surprises + PRIOR_WINDOWS) / (self._count + PRIOR_WINDOWS)
+
     def covariance(self) -> Ellipse:
         """Wider where the windows scatter more than usual, and narrower where less."""
-        scatter = (self._surprises + PRIOR_WINDOWS) / (self._count + PRIOR_WINDOWS)
-        if scatter < 1:
+        if (scatter := self.scatter()) < 1:
             # The more of their error is common, the less their agreement proves.
             scatter **= (1 - self._lasting_correlation) ** 2
         shares = (1 - self._correlation) * self._own + self._correlation * self._common**2
@@ -200,6 +205,10 @@ class Averager:
         return Sighting(
             estimate, stamp_s, self._window_s, complex(x, y), covariance, end_s, is_sure
         )
+
+    def doubt(self) -> float:
+        """How many times surer than one window the last estimate must be, to be published."""
+        return max(self._tracks[0].scatter() / SUSPECT_SCATTER, 1.0)
 
     def coast(self, stamp_s: float) -> Estimate | None:
         """At a frame that ends no window. One with a repeated or earlier stamp gets nothing."""

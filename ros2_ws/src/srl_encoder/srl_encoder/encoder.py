@@ -176,20 +176,22 @@ class Encoder:
             return Status.UNSURE
         return Status.PREDICTING
 
-    def _judged(self, estimate: Estimate) -> Status:
+    def _judged(self, estimate: Estimate, doubt: float = 1.0) -> Status:
         """On every frame, where `Estimate.spread` in NumPy would take several times as long."""
         spread = 0.0
         if self.card.max_spread:
             sigmas = map(math.hypot, estimate.sigma.tolist(), estimate.shared.tolist())
             spread = math.hypot(*map(operator.truediv, sigmas, self.card.error_scales or repeat(1)))
-        return self.judge(float(estimate.confidence), spread)
+        return self.judge(float(estimate.confidence), doubt * spread)
 
     def _coast(self, stamp_s: float, reason: Status) -> Estimate | None:
         return self._answer(self._averager.coast(stamp_s) if self._averager else None, reason)
 
     def _answer(self, average: Estimate | None, reason: Status) -> Estimate | None:
         """`average`, if it is fit to publish. `reason` is the status if there is none."""
-        self.status = self._judged(average) if average else reason
+        self.status = reason
+        if average and self._averager:
+            self.status = self._judged(average, self._averager.doubt())
         return average if self.status is Status.PREDICTING else None
 
     def _forget_window(self) -> None:

@@ -152,7 +152,8 @@ class StreamFamiliarity:
     """Called on one camera's frames in turn."""
 
     def __init__(self, check: Familiarity) -> None:
-        self._check, self._passed, self._unchecked_left = check, np.zeros(0), 0
+        self._check, self._unchecked_left = check, 0
+        self._passed: np.ndarray = np.zeros(0)
 
     def __call__(self, frame: np.ndarray) -> bool:
         sample = cv2.resize(frame, (THUMBNAIL_PX, THUMBNAIL_PX))
