@@ -1,4 +1,4 @@
-"""Chooses the labeller that an import's options ask for."""
+"""Chooses the labeller that an import's options ask for, and uses what `srl label` fitted."""
 
 import logging
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from typing import Any
 from srl_common.errors import SrlError
 from srl_common.task import FUTURE
 from srl_data.dataset.dataset import Dataset
+from srl_data.dataset.store import Manifest
 from srl_data.importing import run
 from srl_data.importing.labelling import Labeller
 from srl_data.importing.settings import ImportSettings
@@ -16,8 +17,12 @@ from srl_data.importing.track_labels import FieldLabeller
 from srl_data.importing.value_labels import ValueLabeller
 from srl_data.sources.base import Recording
 from srl_data.sources.recordings import BagRecording
+from srl_tasks.catching.finding.flights_file import FlightsFile, flights_path
+from srl_tasks.catching.labels.label_file import LabelFile
 from srl_tasks.catching.labels.labeller import LandingLabeller, warn_of_unscored_throws
 from srl_tasks.catching.labels.settings import CatchingImportSettings
+from srl_tasks.catching.synthesis.run import add_synthetic_throws
+from srl_tasks.catching.synthesis.suited import suited_settings
 
 logger = logging.getLogger(__name__)
 
@@ -31,8 +36,14 @@ def import_sources(
 ) -> dict[str, Any]:
     if settings.labels and len(paths) > 1:
         raise SrlError('a CSV describes one recording: import each with its own, and --append')
+    if fitted := _fitted_flights(settings):
+        settings = _suited(settings, fitted, run.held_manifest(out) if append else None)
     labeller = partial(_labeller, settings=settings)
-    account = run.import_sources(paths, out, settings, labeller, append, overwrite)
+    account, sources = run.import_sources(paths, out, settings, labeller, append, overwrite)
+    if fitted:
+        account['settings'] = settings.model_dump(include={'gap_s', 'scored_lead_s', 'size'})
+    if fitted and (count := settings.synthetic_throws):
+        account['synthetic'] = add_synthetic_throws(out, sources[0].key, fitted, count)
     dataset = Dataset(out)
     if dataset.task.scored_at:
         warn_of_unscored_throws(dataset)
@@ -43,6 +54,31 @@ def import_sources(
             out,
         )
     return account
+
+
+def _fitted_flights(settings: CatchingImportSettings) -> FlightsFile | None:
+    """What `srl label` left beside the labels, if it is still of them."""
+    if settings.labels and (path := flights_path(settings.labels)).is_file():
+        fitted = FlightsFile.read(path)
+        rows = LabelFile(settings.labels, settings.floor_point, settings.offset_s).throws.values()
+        if any(fitted.throw_at(row.touchdown_s, row.x, row.y) for row in rows):
+            return fitted
+        logger.warning('Ignoring %s, since none of its throws is among the labels.', path)
+    if settings.synthetic_throws and settings.given(['synthetic_throws']):
+        raise SrlError('--synthetic-throws needs --labels from srl label, with its .flights.json')
+    return None
+
+
+def _suited(
+    settings: CatchingImportSettings, fitted: FlightsFile, held: Manifest | None
+) -> CatchingImportSettings:
+    """What the user didn't set suits the flights, or is as in the dataset that they join."""
+    given = {name: getattr(settings, name) for name in settings.model_fields_set}
+    usual = suited_settings(fitted, given)
+    if held:
+        scored_at = held.task.scored_at
+        usual = {'scored_lead_s': scored_at.value_s} if scored_at else {}
+    return settings.parse(usual | given, 'import')
 
 
 def _labeller(recording: Recording, settings: CatchingImportSettings) -> Labeller:

@@ -18,7 +18,10 @@ COLORS = {True: (80, 255, 80), False: (255, 200, 60)}
 
 
 def write_contact_sheet(
-    dataset: Dataset, keys: Collection[str], marks: Mapping[str, Callable[[np.ndarray], Any]]
+    dataset: Dataset,
+    keys: Collection[str],
+    marks: Mapping[str, Callable[[np.ndarray], Any]],
+    name: str = CONTACT_SHEET,
 ) -> None:
     """A row for each of a few episodes from the sources `keys`, or a tile for single pictures.
 
@@ -34,7 +37,7 @@ def write_contact_sheet(
         np.hstack([_tile(dataset, f, marks.get(key_of[dataset.episode[f]])) for f in frames])
         for frames in shown.reshape(-1, COLUMNS)
     ]
-    with atomic_write(dataset.path / CONTACT_SHEET) as file:
+    with atomic_write(dataset.path / name) as file:
         Image.fromarray(np.vstack(rows)).save(file, 'PNG')
 
 

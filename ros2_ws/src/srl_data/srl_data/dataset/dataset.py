@@ -25,7 +25,7 @@ class Dataset:
     By frame: `stamps_s`, `targets`, `labels`, `sensors`, `extras`, `episode`, `actions` (the one
     taken at it) and `rewards` (the one that came with it), which are NaN where unknown.
     By episode: `starts` (its first frame, with the frame count as a last entry), `source`,
-    `number`.
+    `number`, `is_synthetic`.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -53,6 +53,7 @@ class Dataset:
 
         self.stamps_s, self.targets, self.labels = join('stamps_s'), join('targets'), join('labels')
         self.sensors, self.source, self.number = join('sensors'), join('source'), join('number')
+        self.is_synthetic = np.array([bool(each.made_from) for each in self.sources])[self.source]
         count = len(self.stamps_s)
         self.actions = join('actions') if self.task.action_names else np.zeros((count, 0))
         self.rewards = join('rewards') if self.task.has_rewards else np.full(count, np.nan)
@@ -113,6 +114,10 @@ class Dataset:
                 sensors={sensor.name: values for sensor, values in readings} or None,
             )
 
+    def episodes_of(self, key: str) -> np.ndarray:
+        """Those of the source with that key."""
+        return np.flatnonzero(np.array([each.key == key for each in self.sources])[self.source])
+
     def __len__(self) -> int:
         return len(self.number)
 
@@ -146,9 +151,9 @@ class Dataset:
         shape = self.task.window.cameras[camera].shape
         for path, in_piece in groupby(runs, lambda run: self._places[run[0]][0]):
             with pieces.open_piece(path) as archive:
+                reader = pieces.FrameReader(archive, camera, shape)
                 for episode, block, wanted in in_piece:
-                    place = self._places[episode][1]
-                    yield pieces.read_block(archive, camera, place, block, shape)[wanted]
+                    yield reader.read(self._places[episode][1], block, wanted)
 
     def frames(self, indices: np.ndarray, camera: int = 0) -> np.ndarray:
         """That camera's frames at the rising `indices`, as one array."""
@@ -163,6 +168,7 @@ class Dataset:
         return {
             'kind': 'dataset',
             'episodes': len(self),
+            'synthetic_episodes': int(self.is_synthetic.sum()),
             'frames': len(self.stamps_s),
             'finished': all(source.pieces is not None for source in self.sources),
             'sources': [source.name for source in self.sources],

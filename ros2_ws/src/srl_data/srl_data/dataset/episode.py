@@ -54,7 +54,8 @@ class StoredEpisode:
     `number` is its place in its source, and `frames` has an array for each camera. The rest have
     a row for each frame. `targets` is read only where the label says present. `truth` holds a
     column for each of the source's `truth_names`; only reports read it. `actions` and
-    `rewards` are given if the task has them, with NaN where they are unknown.
+    `rewards` are given if the task has them, with NaN where they are unknown. `backdrops`
+    says which of its piece's backdrops each frame of the first camera is drawn over.
     """
 
     number: int
@@ -68,6 +69,7 @@ class StoredEpisode:
     sensors: np.ndarray | None = None
     extras: np.ndarray | None = None
     truth: np.ndarray | None = None
+    backdrops: np.ndarray | None = None
 
     def __getitem__(self, part: slice) -> 'StoredEpisode':
         columns = {

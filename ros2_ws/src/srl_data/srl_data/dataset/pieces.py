@@ -19,6 +19,8 @@ from srl_data.dataset.episode import StoredEpisode
 
 # Frames compressed together: enough to share their background, few enough to read at random.
 BLOCK_FRAMES = 16
+# Ends the name of the list of a block's backdrops.
+OVER = '.over'
 # What a changed byte can raise, by whether it lies in the zip's index, an array or a block.
 _DAMAGE = (
     *(OSError, EOFError, KeyError, ValueError, RuntimeError, SyntaxError, TokenError),
@@ -33,18 +35,35 @@ def frame_ids(stamps_s: np.ndarray, frames: np.ndarray) -> np.ndarray:
     return np.array(ids, np.uint32)
 
 
-def write_piece(path: Path, episodes: Iterable[StoredEpisode]) -> None:
-    """Holds one episode's frames at a time."""
+def write_piece(
+    path: Path, episodes: Iterable[StoredEpisode], backdrops: np.ndarray | None = None
+) -> None:
+    """Holds one episode's frames at a time.
+
+    Of a frame that is drawn over one of the `backdrops`, only what differs is stored.
+    """
     compressor = zstandard.ZstdCompressor(level=3)
     rows: list[dict[str, Any]] = []
     with atomic_write(path) as file, zipfile.ZipFile(file, 'w') as archive:
+
+        def add(name: str, array: np.ndarray) -> None:
+            # A bare ZipInfo carries no date, so a seed repeats a dataset byte for byte.
+            archive.writestr(zipfile.ZipInfo(name), compressor.compress(array.tobytes()))
+
+        for number, backdrop in enumerate(() if backdrops is None else backdrops):
+            add(f'backdrops/{number}.zst', backdrop)
         for episode in episodes:
             for camera, frames in enumerate(episode.frames):
                 for block, start in enumerate(range(0, len(frames), BLOCK_FRAMES)):
-                    pixels = frames[start : start + BLOCK_FRAMES].tobytes()
-                    # A bare ZipInfo carries no date, so a seed repeats a dataset byte for byte.
-                    member = zipfile.ZipInfo(_block_name(camera, len(rows), block))
-                    archive.writestr(member, compressor.compress(pixels))
+                    name, part = (
+                        _block_name(camera, len(rows), block),
+                        slice(start, start + BLOCK_FRAMES),
+                    )
+                    if backdrops is None or episode.backdrops is None or camera:
+                        add(name, frames[part])
+                    else:
+                        add(name, frames[part] ^ backdrops[episode.backdrops[part]])
+                        add(name + OVER, episode.backdrops[part].astype('<u4'))
             rows.append(_columns(episode))
         for name in rows[0] if rows else ():
             buffer = io.BytesIO()
@@ -90,7 +109,7 @@ def open_piece(path: Path) -> Iterator[zipfile.ZipFile]:
 def read_columns(archive: zipfile.ZipFile, optional: Iterable[str] = ()) -> dict[str, np.ndarray]:
     """The columns that all pieces have, and these `optional` ones. Empty with no episode."""
     held = archive.namelist()
-    if not held:
+    if all(name.startswith('backdrops/') for name in held):
         return {}
 
     def read(name: str) -> np.ndarray:
@@ -105,11 +124,25 @@ def read_columns(archive: zipfile.ZipFile, optional: Iterable[str] = ()) -> dict
     return columns | {'extras': until_s[:, None], 'sensors': np.zeros((len(until_s), 0))}
 
 
-def read_block(
-    archive: zipfile.ZipFile, camera: int, episode: int, block: int, shape: tuple[int, ...]
-) -> np.ndarray:
-    pixels = zstandard.decompress(archive.read(_block_name(camera, episode, block)))
-    return np.frombuffer(pixels, np.uint8).reshape(-1, *shape)
+class FrameReader:
+    """Reads one camera's frames from an open piece, and each backdrop only once."""
+
+    def __init__(self, archive: zipfile.ZipFile, camera: int, shape: tuple[int, ...]) -> None:
+        self._archive, self._camera, self._shape = archive, camera, shape
+        self._backdrops: dict[int, np.ndarray] = {}
+
+    def read(self, episode: int, block: int, wanted: np.ndarray) -> np.ndarray:
+        name = _block_name(self._camera, episode, block)
+        frames = self._array(name).reshape(-1, *self._shape)[wanted]
+        if name + OVER in self._archive.NameToInfo:
+            for frame, number in zip(frames, self._array(name + OVER, '<u4')[wanted], strict=True):
+                if number not in self._backdrops:
+                    self._backdrops[number] = self._array(f'backdrops/{number}.zst')
+                frame ^= self._backdrops[number].reshape(self._shape)
+        return frames
+
+    def _array(self, name: str, dtype: Any = np.uint8) -> np.ndarray:
+        return np.frombuffer(zstandard.decompress(self._archive.read(name)), dtype)
 
 
 def _block_name(camera: int, episode: int, block: int) -> str:

@@ -42,6 +42,9 @@ class Split:
 
 def split(dataset: Dataset, labelled: np.ndarray) -> Split:
     """`labelled` lists the frames that end a window with a target."""
+    labelled = labelled[~dataset.is_synthetic[dataset.episode[labelled]]]
+    if not len(labelled):
+        return Split(np.full(len(dataset.episode), Part.TRAINING), dataset.episode)
     steps = _steps(dataset)
     targets = _standardised(dataset.targets[labelled])
     whole_steps = np.floor(steps + 1e-6).astype(int)
@@ -62,7 +65,17 @@ def split(dataset: Dataset, labelled: np.ndarray) -> Split:
             best, best_variance = part, variance
         if variance >= MIN_VARIANCE_SHARE:
             break
+    best[_only_for_training(dataset)[dataset.episode]] = Part.TRAINING
     return Split(best, whole_steps // (2 * memory - 1))
+
+
+def _only_for_training(dataset: Dataset) -> np.ndarray:
+    """By episode: the synthetic ones, and those that they were made from."""
+    only = dataset.is_synthetic.copy()
+    for origin in filter(None, (source.made_from for source in dataset.sources)):
+        own = dataset.episodes_of(origin.key)
+        only[own] |= np.isin(dataset.number[own], origin.episodes)
+    return only
 
 
 def _standardised(targets: np.ndarray) -> np.ndarray:
@@ -100,7 +113,8 @@ def _progress(dataset: Dataset, steps: np.ndarray, labelled: np.ndarray) -> np.n
     """How far each frame is through the labelled part of its source, from 0 to 1."""
     source = dataset.source[dataset.episode]
     apart = np.zeros(len(dataset.sources), bool)
-    for index in range(len(apart)) if len(apart) < MANY_SOURCES else ():
+    count = sum(not each.made_from for each in dataset.sources)
+    for index in range(len(apart)) if count < MANY_SOURCES else ():
         own = steps[labelled[source[labelled] == index]]
         apart[index] = len(np.unique(own.astype(int))) >= MIN_SOURCE_STEPS
     block = np.where(apart[source], source, -1)

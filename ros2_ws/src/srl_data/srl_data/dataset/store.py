@@ -9,6 +9,8 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from srl_common.config import Config, Stored
 from srl_common.errors import SrlError
 from srl_common.files import STAGING, is_occupied, locked, refuse_occupied, replacing
@@ -17,14 +19,22 @@ from srl_data.dataset import pieces
 from srl_data.dataset.episode import StoredEpisode
 from srl_encoder.format_1 import upgrade_task
 
-MANIFEST, CONTACT_SHEET = 'dataset.json', 'contact-sheet.png'
-OWNED = (f'piece-{"[0-9a-f]" * 12}-{"[0-9]" * 6}.zip', CONTACT_SHEET, MANIFEST)
+MANIFEST, CONTACT_SHEET, SYNTHETIC_SHEET = 'dataset.json', 'contact-sheet.png', 'synthetic.png'
+OWNED = (f'piece-{"[0-9a-f]" * 12}-{"[0-9]" * 6}.zip', CONTACT_SHEET, SYNTHETIC_SHEET, MANIFEST)
+
+
+class Origin(Config):
+    """Some episodes of the source with that key, by their numbers."""
+
+    key: str
+    episodes: tuple[int, ...]
 
 
 class Source(Config):
     """One run of `generate` or one imported recording.
 
     Sources with the same `key` hold the same episodes. `pieces` is None until all are written.
+    One that is `made_from` other episodes is synthetic. It and they are never held out.
     """
 
     key: str
@@ -32,6 +42,7 @@ class Source(Config):
     recipe: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
     truth_names: tuple[str, ...] = ()
     simulated: bool = False
+    made_from: Origin | None = None
     pieces: int | None = None
 
     def piece_path(self, folder: Path, number: int) -> Path:
@@ -137,9 +148,15 @@ class DatasetWriter:
     def has_piece(self, source: Source, number: int) -> bool:
         return source.piece_path(self.folder, number).is_file()
 
-    def write_piece(self, source: Source, number: int, episodes: Iterable[StoredEpisode]) -> None:
+    def write_piece(
+        self,
+        source: Source,
+        number: int,
+        episodes: Iterable[StoredEpisode],
+        backdrops: np.ndarray | None = None,
+    ) -> None:
         """Safe in a worker process."""
-        pieces.write_piece(source.piece_path(self.folder, number), episodes)
+        pieces.write_piece(source.piece_path(self.folder, number), episodes, backdrops)
 
     def finish(self, source: Source, count: int) -> None:
         """Record that `source` is whole, in pieces 0 to `count` − 1."""

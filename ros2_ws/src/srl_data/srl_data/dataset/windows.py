@@ -8,7 +8,7 @@ import numpy as np
 
 from srl_common.task import POINTS, Window
 from srl_data.dataset.dataset import Dataset
-from srl_data.dataset.episode import Label
+from srl_data.dataset.episode import Label, usual_gap_s
 from srl_encoder.window import MAX_HOLE, locate
 
 RUN_WINDOWS = 64
@@ -97,7 +97,10 @@ def find_windows(dataset: Dataset, window: Window | None = None) -> Windows:
         order = np.lexsort([miss_s, episode])
         nearest = order[np.flatnonzero(np.diff(episode[order], prepend=-1))]
         scored = np.zeros_like(present)
-        scored[nearest] = miss_s[nearest] <= MAX_HOLE * window.gap_s / 2
+        # The next frame stands in for one that was dropped.
+        step_s = usual_gap_s(np.split(dataset.stamps_s, dataset.starts[1:-1])) or 0
+        most_s = np.clip(1.5 * step_s, MAX_HOLE * window.gap_s / 2, window.gap_s / 2)
+        scored[nearest] = miss_s[nearest] <= most_s
     return Windows(
         before=before,
         after=after,
@@ -106,6 +109,6 @@ def find_windows(dataset: Dataset, window: Window | None = None) -> Windows:
         targets=np.where(present[:, None], dataset.targets[end], 0),
         extras=extras.astype(np.float32),
         present=present,
-        scored=scored,
+        scored=scored & ~dataset.is_synthetic[episode],
         trainable=dataset.labels[end] != Label.SCORING_ONLY,
     )[(present | absent) & (readable[before] & readable[after]).all(axis=1)]

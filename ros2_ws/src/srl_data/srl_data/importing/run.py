@@ -52,8 +52,11 @@ def import_sources(
     make_labeller: MakeLabeller,
     append: bool,
     overwrite: bool,
-) -> dict[str, Any]:
-    """Every source is checked before anything is written. Run again, it resumes."""
+) -> tuple[dict[str, Any], list[store.Source]]:
+    """An account, and the sources as the dataset lists them.
+
+    Every source is checked before anything is written. Run again, it resumes.
+    """
     if settings.values and len(paths) > 1:
         raise SrlError('a CSV describes one recording: import each with its own, and --append')
     if any(path.resolve() == out.resolve() for path in paths):
@@ -78,7 +81,7 @@ def import_sources(
                 opened = open_recording(path, next(iter(settings.topic), None), settings.rate_hz)
                 jobs.append(RecordingImport(files.enter_context(opened), make_labeller))
         while True:
-            held = None if overwrite else _manifest(out)
+            held = None if overwrite else held_manifest(out)
             _plan(paths, jobs, held if append else None)
             sources = _settle_keys(paths, jobs, out, held)
             listed = [source for each in sources for source in each]
@@ -89,7 +92,7 @@ def import_sources(
                 break
             except SrlError:
                 # Another command may have written to the dataset while this one waited for it.
-                if overwrite or _manifest(out) == held:
+                if overwrite or held_manifest(out) == held:
                     raise
         accounts = {
             str(path): job.write(writer, own)
@@ -99,19 +102,20 @@ def import_sources(
     pairs = zip(jobs, sources, strict=True)
     marks = {own[0].key: job.mark for job, own in pairs if isinstance(job, RecordingImport)}
     write_contact_sheet(dataset, {source.key for source in listed}, marks)
-    return {
+    account = {
         'sources': accounts,
         'episodes': len(dataset),
         'frames': len(dataset.stamps_s),
         'contact_sheet': str(out / store.CONTACT_SHEET),
     }
+    return account, listed
 
 
 def _is_dataset(path: Path) -> bool:
     return (path / store.MANIFEST).is_file()
 
 
-def _manifest(folder: Path) -> store.Manifest | None:
+def held_manifest(folder: Path) -> store.Manifest | None:
     return store.read_manifest(folder) if _is_dataset(folder) else None
 
 

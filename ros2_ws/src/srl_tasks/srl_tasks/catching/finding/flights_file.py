@@ -1,5 +1,6 @@
 """The fitted camera, ball and flights, which `label` keeps beside its CSV for `import`."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,9 @@ from pydantic import Field
 
 from srl_common.config import Config, Stored
 from srl_tasks.catching.finding.physics import Setup
+
+# How far a spreadsheet may move a label by rounding it, in seconds and metres.
+ROUNDING = 0.01
 
 
 class FittedThrow(Config):
@@ -37,7 +41,15 @@ class FlightsFile(Stored):
     landing_height_m: float
     y_sign: int
     step_s: float = Field(gt=0)
-    throws: tuple[FittedThrow, ...]
+    throws: tuple[FittedThrow, ...] = Field(min_length=1)
+
+    def throw_at(self, touchdown_s: float, x: float, y: float) -> FittedThrow | None:
+        """The throw that has this label, unless the label has been changed."""
+        for throw in self.throws:
+            own = throw.touchdown_s, throw.landing_m[0], self.y_sign * throw.landing_m[1]
+            if math.dist(own, (touchdown_s, x, y)) < ROUNDING:
+                return throw
+        return None
 
 
 def flights_path(labels: Path) -> Path:

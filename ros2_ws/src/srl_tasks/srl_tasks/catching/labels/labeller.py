@@ -46,7 +46,7 @@ logger = logging.getLogger(__name__)
 
 def warn_of_unscored_throws(dataset: Dataset) -> None:
     windows = find_windows(dataset)
-    unscored = len(dataset) - len(np.unique(windows.episode[windows.scored]))
+    unscored = (~dataset.is_synthetic).sum() - len(np.unique(windows.episode[windows.scored]))
     if unscored and dataset.task.scored_at:
         logger.warning('%d episodes have no window to score: see --scored-lead-s.', unscored)
 
@@ -73,7 +73,9 @@ class LandingLabeller(Labeller):
             ['release_topic', 'allow_chasing']
         ):
             self._releases = self._topic(settings.release_topic, 'release')
-            self._odometry = [t for t in recording.bag.of_kind('Odometry') if t != self._poses]
+            cups = [t for t in recording.bag.of_kind('PoseStamped') if t.endswith('/cup_pose')]
+            robots = (*recording.bag.of_kind('Odometry'), *cups)
+            self._odometry = [topic for topic in robots if topic != self._poses]
         self._positions: dict[str, Series] = {}
         for topic in filter(None, (self._poses, self._touchdowns, self._releases, *self._odometry)):
             field = TopicField(topic, POSITION_FIELDS[recording.bag.topics[topic].kind])

@@ -29,7 +29,13 @@ class CatchingImportSettings(ImportSettings):
         None, gt=0, le=60, description='How long before touchdown a label holds, with no release.'
     )
     scored_lead_s: float = Field(
-        1.0, ge=0, le=60, description='Score the window this long before touchdown.'
+        1.0,
+        ge=0,
+        le=60,
+        description="Score the window this long before touchdown; srl label's CSV sets it.",
+    )
+    synthetic_throws: int = Field(
+        2500, ge=0, le=100_000, description="With srl label's CSV: draw so many more to train on."
     )
     allow_chasing: bool = Field(
         False, description='Accept a recording in which the robot goes to the ball.'
