@@ -71,7 +71,7 @@ class Room:
                 if not has_landed:
                     self.touchdowns.append((release_s, begun_s + len(path) * TICK_S, *place[:2]))
                 has_landed, place[2] = True, self.radius
-                velocity = velocity * (0.6, 0.6, -self.bounce)
+                velocity = velocity * (1, 1, -1) * self.bounce
         return np.array(path)
 
     def pixels(self, points):

@@ -84,7 +84,7 @@ def find_arcs(blobs: Blobs, chains: Chains) -> list[np.ndarray]:
     ]
     arcs, is_tried = [], np.zeros(len(blobs.frame), bool)
     for seed in seeds:
-        if not is_free[seed].all() or is_tried[seed].all():
+        if not is_free[seed].all() or is_tried[seed].all() or not _moves_like_a_ball(blobs, seed):
             continue
         if (_misses(blobs, seed, fit_curve(blobs, seed)) > 0.6).any():
             continue
@@ -94,6 +94,14 @@ def find_arcs(blobs: Blobs, chains: Chains) -> list[np.ndarray]:
             arcs.append(arc)
             is_free[arc] = False
     return sorted(arcs, key=lambda arc: arc[0])
+
+
+def _moves_like_a_ball(blobs: Blobs, seed: np.ndarray) -> bool:
+    """It outruns its own width, and is round but for its blur. Most blobs are edges of people."""
+    travel_px = np.linalg.norm(np.ptp(blobs.pixel[seed], axis=0))
+    width_px, length_px = blobs.width_px[seed].mean(), blobs.length_px[seed].mean()
+    blur_px = travel_px / (len(seed) - 1)
+    return bool(travel_px > width_px and length_px < MAX_WIDTH_RATIO * width_px + 1.2 * blur_px)
 
 
 def bend(blobs: Blobs, members: np.ndarray) -> float:

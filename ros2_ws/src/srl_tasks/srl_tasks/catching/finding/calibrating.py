@@ -57,7 +57,7 @@ def calibrate(blobs: Blobs, floor: Floor, cameras: list[Setup], plane_m: float) 
     if core:
         setup, _ = _with_ball(blobs, setup, core)
         guesses = [first_guess(blobs, setup, past_the_swing(blobs, arc)) for arc in arcs]
-        flights = fit_flights(blobs, setup, guesses)
+        flights = fit_flights(blobs, setup, [f for f in guesses if _fits_size(blobs, setup, f, 4)])
     # The first round only brings the floor near enough to tell which flights end on it.
     for error_m in (ROUGH_ERROR_M, BOUNCE_ERROR_M):
         flights = [replace(f, ground_error_m=np.inf) for f in flights if _may_be(blobs, setup, f)]
@@ -83,10 +83,13 @@ def calibrate(blobs: Blobs, floor: Floor, cameras: list[Setup], plane_m: float) 
     return Calibration(blobs, setup, floor, flights, strays, bounces)
 
 
-def _may_be(blobs: Blobs, setup: Setup, flight: Flight) -> bool:
+def _fits_size(blobs: Blobs, setup: Setup, flight: Flight, most: float) -> bool:
     """Whatever moves smoothly fits the fall of something, but mostly of a huge and distant one."""
-    ratio = diameter_m(blobs, setup, flight) / (2 * setup.radius_m)
-    return 1 / 2.5 < ratio < 2.5 and is_ballistic(blobs, setup, flight)
+    return 1 / most < diameter_m(blobs, setup, flight) / (2 * setup.radius_m) < most
+
+
+def _may_be(blobs: Blobs, setup: Setup, flight: Flight) -> bool:
+    return _fits_size(blobs, setup, flight, 2.5) and is_ballistic(blobs, setup, flight)
 
 
 def _moved(flight: Flight, before: Setup, after: Setup) -> Flight:
@@ -189,12 +192,12 @@ def _grounded(
     ends_s = np.array([flight.bounce_s for flight in core])
     has_bounces = np.isfinite(ends_s).sum() >= max(min(MIN_LANDINGS, len(core)), len(core) / 4)
     if not has_bounces:
-        if floor.is_sized:
-            return setup, floor, core
-        ends_s = blobs.time_s[[flight.members[-1] for flight in core]] + blobs.step_s / 2
+        lasts = blobs.frame[[flight.members[-1] for flight in core]]
+        ends_s = (blobs.stamps_s[lasts] + blobs.stamps_s.take(lasts + 1, mode='clip')) / 2
     ends = np.array([f.at(setup, s[None]) for f, s in zip(core, ends_s, strict=True)])[:, :, 0]
     drops_m = setup.position_m[2] - ends[:, 0, 2] + setup.radius_m
-    drops_m[~(ends[:, 1, 2] < 0)] = np.nan
+    is_inside = setup.lens.shows(setup.project(ends[:, 0] + ends[:, 1] * blobs.step_s)[0])
+    drops_m[~((ends[:, 1, 2] < 0) & (is_inside | has_bounces))] = np.nan
     errors_m = np.hypot(
         error_m, ends[:, 1, 2] * (setup.jitter_s if has_bounces else blobs.step_s) / 2
     )
@@ -215,8 +218,9 @@ def _grounded(
         setup = setup.replace(position_m=position_m.tolist())
     else:
         ground_m = min((0.0, plane_m), key=lambda level_m: abs(height_m - drop_m - level_m))
-        if not abs(height_m - drop_m - ground_m) < MAX_OFFSET * height_m:
-            if is_level and error_m == BOUNCE_ERROR_M:
+        most_m = (MAX_OFFSET if has_bounces else MAX_SCATTER * is_level) * height_m
+        if not abs(height_m - drop_m - ground_m) < most_m:
+            if is_level and has_bounces and error_m == BOUNCE_ERROR_M:
                 raise SrlError(_wrong_size(floor, drop_m / height_m, height_m - drop_m))
             agree[:] = False
     tied = [

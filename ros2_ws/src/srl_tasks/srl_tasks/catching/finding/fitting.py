@@ -14,6 +14,8 @@ USUAL_SWERVE = 0.04
 NUDGE = 1e-5
 # A miss of so many standard deviations counts half.
 OUTLIER = 2.5
+# The setup counts as no surer than so many flights would make it.
+INDEPENDENT_FLIGHTS = 12
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,8 @@ class Flight:
     """`state` is that at `epoch_s`, and `members` are its blobs.
 
     It is seen to bounce at `bounce_s`. At `ground_s`, the ball lay on a surface `ground_m` high,
-    give or take `ground_error_m`. `miss_px` is how far its blobs usually are beside its path.
+    give or take `ground_error_m`. Both are the stamps of frames that would show it.
+    `miss_px` is how far its blobs usually are beside its path.
     """
 
     members: np.ndarray
@@ -77,9 +80,10 @@ class _Problem:
     def misses(self, setup: Setup, states: np.ndarray) -> tuple[np.ndarray, ...]:
         """Across and along the path, the speed in the picture, and the height at the bounce."""
         places, velocities = setup.fly(states, self.times_s)
-        pixels, flow, _ = setup.see(places[:, :-1], velocities[:, :-1])
-        across, along = split_misses(pixels - self.pixels, flow)
-        return across, along, np.linalg.norm(flow, axis=-1), places[:, -1, 2] - setup.radius_m
+        pixels, flow, _ = setup.see(places, velocities)
+        across, along = split_misses(pixels[:, :-1] - self.pixels, flow[:, :-1])
+        heights_m = places[:, -1, 2] + velocities[:, -1, 2] * setup.row_delay_s(pixels[:, -1])
+        return across, along, np.linalg.norm(flow[:, :-1], axis=-1), heights_m - setup.radius_m
 
     def residuals(self, setup: Setup, states: np.ndarray, speeds: np.ndarray) -> np.ndarray:
         """Flights × residuals, in standard deviations. The last three are of the swerve."""
@@ -232,5 +236,7 @@ def fit_together(
         if not before - after > 0.3:
             break
     setup = shared.setup(values)
+    # What misleads in one flight, such as a ball's shaded side, misleads alike in the others.
+    covariance *= max(len(flights) / INDEPENDENT_FLIGHTS, 1)
     inverses = inverses + follows @ covariance @ follows.swapaxes(1, 2)
     return setup, problem.results(setup, flights, states, inverses), float(np.exp(values[11]))

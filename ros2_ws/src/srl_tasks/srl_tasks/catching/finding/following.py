@@ -168,5 +168,5 @@ def bounce_time_s(blobs: Blobs, setup: Setup, flight: Flight, chains: Chains) ->
         at = int(apart_px.argmin())
         turn = np.linalg.norm(terms[-2] - flow[at]) / np.linalg.norm(flow[at])
         if apart_px[at] < best_px and turn > 0.5 and 0 < at < len(times_s) - 1:
-            best_px, best_s = apart_px[at], times_s[at] + setup.row_delay_s(pixels[at])
+            best_px, best_s = apart_px[at], times_s[at]
     return float(best_s)

@@ -1,12 +1,14 @@
 """Labels a recording: finds its throws, and writes their touchdowns, flights and sheet."""
 
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
+from srl_common import images
 from srl_common.errors import SrlError
 from srl_common.files import atomic_write, refuse_existing
 from srl_data.sources.base import Recording
@@ -19,6 +21,7 @@ from srl_tasks.catching.finding.judging import NO_THROWS, Finding, judge
 from srl_tasks.catching.finding.lens import read_lens
 from srl_tasks.catching.finding.marker import Stills, dictionary_named, find_marker
 from srl_tasks.catching.finding.physics import Setup
+from srl_tasks.catching.finding.releases import Releases
 from srl_tasks.catching.finding.settings import LabelSettings
 from srl_tasks.catching.finding.sheet import Sheet
 
@@ -35,9 +38,10 @@ def label(source: Path, out: Path, settings: LabelSettings, overwrite: bool) -> 
         blobs, floor, cameras = _watch(recording, settings)
         found = calibrate(blobs, floor, cameras, settings.plane_height_m)
         findings = judge(found, settings.plane_height_m, settings.max_error_m)
-        sheet = Sheet(found, findings)
-        sheet.read(recording)
-    sheet.write(sheet_path)
+        sheet, releases = Sheet(found, findings), Releases(found, findings)
+        _look_again(recording, sheet, releases)
+    findings = releases.findings
+    sheet.write(sheet_path, findings)
     throws = [finding for finding in findings if not finding.reason]
     if not throws:
         reasons = Counter(finding.reason for finding in findings)
@@ -75,6 +79,16 @@ def _watch(recording: Recording, settings: LabelSettings) -> tuple[Blobs, Floor,
     marker = find_marker(stills.pictures, settings.dictionary, settings.marker_id)
     floor = Floor.of_marker(marker, settings.marker_size_m, size_px)
     return blobs, floor, floor.cameras(lens, size_px)
+
+
+def _look_again(recording: Recording, *viewers: Sheet | Releases) -> None:
+    """Decodes only the frames that they want."""
+    for stamp_s, image in recording.undecoded_frames():
+        if any(stamp_s in viewer.wanted for viewer in viewers):
+            with suppress(images.BrokenFrame):
+                rgb = images.decode(image, recording.bits)
+                for viewer in viewers:
+                    viewer.see(stamp_s, rgb)
 
 
 def _fitted(blobs: Blobs, finding: Finding) -> FittedThrow:

@@ -8,9 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from srl_common import images
 from srl_common.files import atomic_write
-from srl_data.sources.base import Recording
 from srl_tasks.catching.finding.calibrating import Calibration
 from srl_tasks.catching.finding.judging import BOUNCE, NO_THROWS, Finding
 
@@ -42,31 +40,31 @@ class Sheet:
         self._zoom = TILE_PX / max(width, height)
         self._size = round(width * self._zoom), round(height * self._zoom)
         self._tiles: dict[int, np.ndarray] = {}
-
-    def read(self, recording: Recording) -> None:
-        """Decodes only the frames that it needs."""
-        blobs, wanted = self._blobs, defaultdict(list)
+        self._patches: dict[int, list[tuple[tuple[slice, slice], np.ndarray]]] = defaultdict(list)
+        self.wanted: dict[float, list[tuple[int, int]]] = defaultdict(list)
+        self.wanted[found.blobs.recorded_s[0]] = []
         for n in self._shown:
-            for blob in _spread(self._findings[n].members.tolist(), SIGHTINGS):
-                wanted[blobs.recorded_s[blobs.frame[blob]]].append((n, blob))
-        wanted[blobs.recorded_s[0]] += []
-        patches = defaultdict(list)
-        for stamp_s, image in recording.undecoded_frames():
-            if (sightings := wanted.pop(stamp_s, None)) is None:
-                continue
-            rgb = images.decode(image, recording.bits)
-            small = cv2.resize(rgb, self._size, interpolation=cv2.INTER_AREA)
-            self._tiles.setdefault(-1, small.copy())
-            for n, blob in sightings:
-                x, y = self._point(blobs.pixel[blob])
-                reach = round(blobs.length_px[blob] * self._zoom / 2) + 2
-                box = np.s_[max(y - reach, 0) : y + reach, max(x - reach, 0) : x + reach]
-                patches[n].append((box, small[box].copy()))
-                self._tiles[n] = small.copy()
-                for box, patch in patches[n]:
-                    self._tiles[n][box] = patch
+            for blob in _spread(findings[n].members.tolist(), SIGHTINGS):
+                self.wanted[found.blobs.recorded_s[found.blobs.frame[blob]]].append((n, blob))
 
-    def write(self, path: Path) -> None:
+    def see(self, stamp_s: float, rgb: np.ndarray) -> None:
+        """Takes the frames at the `wanted` stamps."""
+        if (sightings := self.wanted.pop(stamp_s, None)) is None:
+            return
+        small = cv2.resize(rgb, self._size, interpolation=cv2.INTER_AREA)
+        self._tiles.setdefault(-1, small.copy())
+        for n, blob in sightings:
+            x, y = self._point(self._blobs.pixel[blob])
+            reach = round(self._blobs.length_px[blob] * self._zoom / 2) + 2
+            box = np.s_[max(y - reach, 0) : y + reach, max(x - reach, 0) : x + reach]
+            self._patches[n].append((box, small[box].copy()))
+            self._tiles[n] = small.copy()
+            for box, patch in self._patches[n]:
+                self._tiles[n][box] = patch
+
+    def write(self, path: Path, findings: Sequence[Finding]) -> None:
+        """The `findings` are those that it was made for, with their final releases."""
+        self._findings = findings
         tiles = [self._field(), *map(self._tile, self._shown)]
         tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % min(COLUMNS, len(tiles)))
         rows = [np.hstack(tiles[at : at + COLUMNS]) for at in range(0, len(tiles), COLUMNS)]
