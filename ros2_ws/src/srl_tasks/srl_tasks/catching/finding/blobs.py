@@ -31,6 +31,7 @@ class Blobs:
     `recorded_s` are the stamps as the source has them, which `stamps_s` may improve on.
     Lengths are in the source's pixels, of which `pixel_px` made one when the blobs were measured.
     `brightening` is the most that a colour channel is above the background: a shadow has none.
+    `rests` are things that have just come to lie still: rows of stamp, x, y, width and length.
     """
 
     stamps_s: np.ndarray
@@ -44,6 +45,7 @@ class Blobs:
     starts: np.ndarray
     time_s: np.ndarray
     pixel_px: float
+    rests: np.ndarray
 
     def of_frame(self, frame: int) -> np.ndarray:
         return np.arange(self.starts[frame], self.starts[frame + 1])
@@ -67,21 +69,28 @@ def find_blobs(frames: Iterable[tuple[float, np.ndarray]]) -> Blobs:
     steadied = _in_steady_light(islice(chain(first, frames), 0, None, stride), shape, size)
     apart = int(np.clip(round(APART_S / (step_s * stride)), 2, 18))
     restless = np.zeros(size[::-1], np.float32)
-    stamps_s, tables = [], []
+    stamps_s, tables, rests = [], [], [np.zeros((0, 5))]
+    samples: deque[np.ndarray] = deque(maxlen=3)
     for stamp_s, rgb, before, after in _with_neighbours(steadied, apart):
         stamps_s.append(stamp_s)
         tables.append(_measure(rgb, before, after, restless))
+        if len(stamps_s) % apart == 0:
+            samples.append(rgb)
+            if len(samples) == 3:
+                rests.append(np.insert(_arrivals([*samples, after]), 0, stamp_s, axis=1))
     runs, _ = split_at_restarts(stamps_s)
     if len(runs) > 1:
         raise SrlError("the camera's clock restarts, so times are ambiguous: label each part alone")
     counts = [len(tables[place]) for place in runs[0].places]
     table = np.concatenate([tables[place] for place in runs[0].places])
     frame, kept_s = np.repeat(np.arange(len(counts)), counts), np.array(runs[0].stamps_s)
+    rest, zoom = np.concatenate(rests), np.divide(shape[1::-1], size)
+    rest[:, 1:3], rest[:, 3:] = (rest[:, 1:3] + 0.5) * zoom - 0.5, rest[:, 3:] * shrink
     return Blobs(
         stamps_s=kept_s,
         recorded_s=kept_s,
         frame=frame,
-        pixel=(table[:, :2] + 0.5) * np.divide(shape[1::-1], size) - 0.5,
+        pixel=(table[:, :2] + 0.5) * zoom - 0.5,
         width_px=table[:, 2] * shrink,
         length_px=table[:, 3] * shrink,
         contrast=table[:, 4],
@@ -89,6 +98,7 @@ def find_blobs(frames: Iterable[tuple[float, np.ndarray]]) -> Blobs:
         starts=np.cumsum([0, *counts]),
         time_s=kept_s[frame],
         pixel_px=shrink,
+        rests=rest,
     )
 
 
@@ -133,14 +143,32 @@ def _with_neighbours(
         yield *held[place], held[0][1], held[place - apart][1]
 
 
+def _change(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(cv2.absdiff(one, other))
+    return cv2.max(cv2.max(red, green), blue)
+
+
+def _least_change(change: np.ndarray) -> float:
+    """What stands out from the noise."""
+    return max(MIN_CONTRAST, 2.5 * float(np.quantile(change[::9, ::9], 0.85)))
+
+
+def _arrivals(samples: list[np.ndarray]) -> np.ndarray:
+    """Rows of x, y, width and length of what is in the last two of four frames, and no others."""
+    oldest, before, rgb, after = samples
+    change, later = cv2.min(_change(rgb, oldest), _change(rgb, before)), _change(rgb, after)
+    table = _components(cv2.subtract(change, later), _least_change(later), change, rgb, before)
+    table = table[table[:, 3] < 2 * table[:, 2]]
+    return table[np.argsort(-table[:, 4])[:MAX_BLOBS], :4]
+
+
 def _measure(
     rgb: np.ndarray, before: np.ndarray, after: np.ndarray, restless: np.ndarray
 ) -> np.ndarray:
     """A row for each blob. `restless` is each pixel's usual change, and is brought up to date."""
     background = cv2.max(cv2.min(before, after), cv2.min(rgb, cv2.max(before, after)))
-    red, green, blue = cv2.split(cv2.absdiff(rgb, background))
-    change = cv2.max(cv2.max(red, green), blue)
-    least = max(MIN_CONTRAST, 2.5 * float(np.quantile(change[::9, ::9], 0.85)))
+    change = _change(rgb, background)
+    least = _least_change(change)
     above_usual = cv2.subtract(change, cv2.convertScaleAbs(restless, alpha=2))
     cv2.accumulateWeighted(cv2.threshold(change, 3 * least, 0, cv2.THRESH_TRUNC)[1], restless, 0.02)
     table = _components(above_usual, least, change, rgb, background)
@@ -151,6 +179,9 @@ def _measure(
         is_known = (distances < table[:, 2] / 2) & (table[:, 3] < 2 * strong[:, None, 3] + 2)
         table = np.concatenate([table, strong[~is_known.any(axis=1)]])
     table = table[table[:, 2] < MAX_WIDTH_SHARE * min(change.shape)]
+    # The middle of a ball that the picture's edge cuts is not where its blob's is.
+    inside_px = np.minimum(table[:, :2], np.subtract(rgb.shape[1::-1], 1) - table[:, :2])
+    table = table[inside_px.min(axis=1) > table[:, 2] / 2]
     merit = table[:, 4] * table[:, 2] / table[:, 3] * np.minimum(table[:, 2], 5)
     return table[np.argsort(-merit)[:MAX_BLOBS]]
 

@@ -7,6 +7,7 @@ import numpy as np
 from srl_common.errors import SrlError
 from srl_tasks.catching.finding.arcs import Chains, bend, find_arcs, fit_curve
 from srl_tasks.catching.finding.blobs import Blobs
+from srl_tasks.catching.finding.bounces import vanishing_s, with_bounces
 from srl_tasks.catching.finding.clock import with_best_clock
 from srl_tasks.catching.finding.fitting import (
     Flight,
@@ -17,7 +18,6 @@ from srl_tasks.catching.finding.fitting import (
 )
 from srl_tasks.catching.finding.floor import Floor
 from srl_tasks.catching.finding.following import (
-    bounce_time_s,
     diameter_m,
     follow,
     is_ballistic,
@@ -64,13 +64,14 @@ def calibrate(blobs: Blobs, floor: Floor, cameras: list[Setup], plane_m: float) 
         flights = follow(blobs, setup, join(blobs, setup, flights), chains)
         if not (flights := [flight for flight in flights if _may_be(blobs, setup, flight)]):
             break
-        flights = [replace(f, bounce_s=bounce_time_s(blobs, setup, f, chains)) for f in flights]
+        flights = with_bounces(blobs, setup, flights, chains)
         before = setup
         setup, core = _with_ball(blobs, setup, flights)
         setup, floor, core = _grounded(blobs, setup, floor, core, plane_m, error_m)
-        setup, core, factor = fit_together(blobs, setup, floor, core)
-        floor = floor if floor.is_sized else replace(floor, places=floor.places * factor)
-        setup = measure_noise(blobs, setup, core)
+        for rounds in (12, 3):
+            setup, core, factor = fit_together(blobs, setup, floor, core, rounds)
+            floor = floor if floor.is_sized else replace(floor, places=floor.places * factor)
+            setup = measure_noise(blobs, setup, core)
         bounces = len(_bouncing(core))
         known = {flight.members[0] for flight in core}
         others = [_moved(f, before, setup) for f in flights if f.members[0] not in known]
@@ -112,10 +113,11 @@ def _tied_if_near(
     tied = _bouncing(core)
     if not tied:
         return flights
-    ground_m, error_m = tied[0].ground_m, np.median([flight.ground_error_m for flight in tied])
+    ground_m = tied[0].ground_m
 
     def tie(flight: Flight) -> Flight:
         level_m = flight.at(setup, np.array([flight.bounce_s]))[0][0, 2] - setup.radius_m
+        error_m = np.hypot(BOUNCE_ERROR_M, flight.bounce_error_m)
         is_near = abs(level_m - ground_m) < MAX_SCATTER * setup.position_m[2]
         return (
             replace(flight, ground_s=flight.bounce_s, ground_m=ground_m, ground_error_m=error_m)
@@ -192,14 +194,14 @@ def _grounded(
     ends_s = np.array([flight.bounce_s for flight in core])
     has_bounces = np.isfinite(ends_s).sum() >= max(min(MIN_LANDINGS, len(core)), len(core) / 4)
     if not has_bounces:
-        lasts = blobs.frame[[flight.members[-1] for flight in core]]
-        ends_s = (blobs.stamps_s[lasts] + blobs.stamps_s.take(lasts + 1, mode='clip')) / 2
+        ends_s = np.array([vanishing_s(blobs, setup, flight) for flight in core])
     ends = np.array([f.at(setup, s[None]) for f, s in zip(core, ends_s, strict=True)])[:, :, 0]
     drops_m = setup.position_m[2] - ends[:, 0, 2] + setup.radius_m
     is_inside = setup.lens.shows(setup.project(ends[:, 0] + ends[:, 1] * blobs.step_s)[0])
     drops_m[~((ends[:, 1, 2] < 0) & (is_inside | has_bounces))] = np.nan
+    bounce_errors_m = [flight.bounce_error_m for flight in core]
     errors_m = np.hypot(
-        error_m, ends[:, 1, 2] * (setup.jitter_s if has_bounces else blobs.step_s) / 2
+        error_m, bounce_errors_m if has_bounces else ends[:, 1, 2] * blobs.step_s / 3
     )
     drop_m = np.nanmedian(drops_m) if np.isfinite(drops_m).any() else np.nan
     agree = np.abs(drops_m - drop_m) < MAX_SCATTER * drop_m + errors_m

@@ -9,8 +9,10 @@ from srl_tasks.catching.finding.blobs import Blobs
 from srl_tasks.catching.finding.floor import Floor
 from srl_tasks.catching.finding.physics import GRAVITY, Setup
 
-# What spin and draughts add to a ball's acceleration, in m/s².
-USUAL_SWERVE = 0.04
+# The least and the most that spin and draughts are taken to add to an acceleration, in m/s².
+SWERVES = (0.02, 0.5)
+# A blob that is a pixel larger or smaller than expected may be off by this much.
+MISSHAPEN_PX = 0.4
 NUDGE = 1e-5
 # A miss of so many standard deviations counts half.
 OUTLIER = 2.5
@@ -22,9 +24,9 @@ INDEPENDENT_FLIGHTS = 12
 class Flight:
     """`state` is that at `epoch_s`, and `members` are its blobs.
 
-    It is seen to bounce at `bounce_s`. At `ground_s`, the ball lay on a surface `ground_m` high,
-    give or take `ground_error_m`. Both are the stamps of frames that would show it.
-    `miss_px` is how far its blobs usually are beside its path.
+    It is seen to bounce at `bounce_s`, at a place that is right to `bounce_error_m`. At `ground_s`,
+    the ball lay on a surface `ground_m` high, give or take `ground_error_m`. Both times are the
+    stamps of frames that would show it. `miss_px` is how far its blobs usually are beside its path.
     """
 
     members: np.ndarray
@@ -32,6 +34,7 @@ class Flight:
     state: np.ndarray
     release_s: float = np.nan
     bounce_s: float = np.nan
+    bounce_error_m: float = 0.0
     ground_s: float = np.nan
     ground_m: float = 0.0
     ground_error_m: float = np.inf
@@ -71,6 +74,7 @@ class _Problem:
         members = np.array([np.resize(flight.members, counts.max()) for flight in flights])
         self.is_real = np.arange(counts.max()) < counts[:, None]
         self.pixels = blobs.pixel[members]
+        self._widths_px, self._lengths_px = blobs.width_px[members], blobs.length_px[members]
         self.ground_m = np.array([flight.ground_m for flight in flights])
         self.ground_error_m = np.array([flight.ground_error_m for flight in flights])
         bounces_s = [f.ground_s if np.isfinite(f.ground_error_m) else f.epoch_s for f in flights]
@@ -85,26 +89,40 @@ class _Problem:
         heights_m = places[:, -1, 2] + velocities[:, -1, 2] * setup.row_delay_s(pixels[:, -1])
         return across, along, np.linalg.norm(flow[:, :-1], axis=-1), heights_m - setup.radius_m
 
-    def residuals(self, setup: Setup, states: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+    def spreads(self, setup: Setup, states: np.ndarray) -> np.ndarray:
+        """The standard deviations of the misses across and along the path.
+
+        A misshapen blob is partly hidden, or has been joined by a shadow or a hand.
+        """
+        _, flow, scales = setup.see(*setup.fly(states, self.times_s[:, :-1]))
+        speeds = np.linalg.norm(flow, axis=-1)
+        widths_px = scales * np.median(self._widths_px / scales, axis=1, keepdims=True)
+        excess_px = self._lengths_px - np.hypot(widths_px, 1.15 * setup.exposure_s * speeds)
+        excess_px -= np.median(excess_px, axis=1, keepdims=True)
+        odd_px = (np.hypot(self._widths_px - widths_px, excess_px) - 0.08 * widths_px).clip(0)
+        across_px = np.hypot(setup.noise_px, MISSHAPEN_PX * odd_px)
+        return np.array([across_px, np.hypot(across_px, setup.jitter_s * speeds)])
+
+    def residuals(self, setup: Setup, states: np.ndarray, spreads: np.ndarray) -> np.ndarray:
         """Flights × residuals, in standard deviations. The last three are of the swerve."""
         across, along, _, height_m = self.misses(setup, states)
         return np.column_stack(
             [
-                self.is_real * across / setup.noise_px,
-                self.is_real * along / np.hypot(setup.noise_px, setup.jitter_s * speeds),
+                self.is_real * across / spreads[0],
+                self.is_real * along / spreads[1],
                 (height_m - self.ground_m) / self.ground_error_m,
-                states[:, 6:] / USUAL_SWERVE,
+                states[:, 6:] / setup.swerve,
             ]
         )
 
     def linearised(self, setup: Setup, states: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The speeds, the residuals, their weights, and their slopes by the state."""
-        speeds = self.misses(setup, states)[2]
-        residuals = self.residuals(setup, states, speeds)
+        """The spreads, the residuals, their weights, and their slopes by the state."""
+        spreads = self.spreads(setup, states)
+        residuals = self.residuals(setup, states, spreads)
         weights = 1 / (1 + (residuals / OUTLIER) ** 2)
         weights[:, -3:] = 1
-        nudged = [self.residuals(setup, states + nudge, speeds) for nudge in NUDGE * np.eye(9)]
-        return speeds, residuals, weights, np.stack([n - residuals for n in nudged], 2) / NUDGE
+        nudged = [self.residuals(setup, states + nudge, spreads) for nudge in NUDGE * np.eye(9)]
+        return spreads, residuals, weights, np.stack([n - residuals for n in nudged], 2) / NUDGE
 
     def results(
         self, setup: Setup, flights: Sequence[Flight], states: np.ndarray, inverses: np.ndarray
@@ -140,12 +158,12 @@ def fit_flights(
         batch = [flights[place] for place in order[start : start + 64]]
         problem, states = _Problem(blobs, batch), np.array([flight.state for flight in batch])
         for _ in range(rounds):
-            speeds, residuals, weights, slopes = problem.linearised(setup, states)
+            spreads, residuals, weights, slopes = problem.linearised(setup, states)
             inverses = _inverse(slopes, weights)
             gradients = np.einsum('fri,fr->fi', slopes, weights * residuals)
             steps = np.einsum('fij,fj->fi', inverses, gradients)
             tried = np.array([states - share * steps for share in (0, 1, 0.3, 0.05)])
-            costs = [_cost(problem.residuals(setup, each, speeds)) for each in tried]
+            costs = [_cost(problem.residuals(setup, each, spreads)) for each in tried]
             states = tried[np.argmin(costs, axis=0), np.arange(len(states))]
         results = problem.results(setup, batch, states, inverses)
         for place, flight in zip(order[start:], results, strict=False):
@@ -160,7 +178,12 @@ def measure_noise(blobs: Blobs, setup: Setup, flights: Sequence[Flight]) -> Setu
     noise_px = max(1.2 * np.quantile(across, 0.68), 0.1 * blobs.pixel_px)
     is_fast = speeds >= np.median(speeds)
     excess_px = np.sqrt(max(np.quantile(along[is_fast], 0.68) ** 2 - (noise_px / 1.2) ** 2, 0))
-    return setup.replace(noise_px=noise_px, jitter_s=1.1 * excess_px / np.median(speeds[is_fast]))
+    jitter_s = 1.1 * excess_px / np.median(speeds[is_fast])
+    # A fit shrinks each swerve towards zero, as far as the flight leaves it unsure.
+    known = sum(max(3 - np.trace(f.covariance[6:, 6:]) / setup.swerve**2, 0) for f in flights)
+    squares = sum(np.square(flight.state[6:]).sum() for flight in flights)
+    swerve = np.clip(np.sqrt((squares + setup.swerve**2) / (known + 1)), *SWERVES)
+    return setup.replace(noise_px=noise_px, jitter_s=jitter_s, swerve=swerve)
 
 
 class _Shared:
@@ -208,13 +231,13 @@ def fit_together(
     states, values = np.array([flight.state for flight in flights]), shared.start
     nudges = NUDGE * np.eye(len(values))
 
-    def cost(values: np.ndarray, states: np.ndarray, speeds: np.ndarray) -> float:
-        own = _cost(problem.residuals(shared.setup(values), states, speeds)).sum()
+    def cost(values: np.ndarray, states: np.ndarray, spreads: np.ndarray) -> float:
+        own = _cost(problem.residuals(shared.setup(values), states, spreads)).sum()
         return float(own + (shared.residuals(values) ** 2).sum())
 
     for _ in range(rounds):
-        speeds, residuals, weights, slopes = problem.linearised(shared.setup(values), states)
-        nudged = [problem.residuals(shared.setup(values + n), states, speeds) for n in nudges]
+        spreads, residuals, weights, slopes = problem.linearised(shared.setup(values), states)
+        nudged = [problem.residuals(shared.setup(values + n), states, spreads) for n in nudges]
         by_shared = np.stack([each - residuals for each in nudged], 2) / NUDGE
         priors = shared.residuals(values)
         prior_slopes = np.stack([shared.residuals(values + n) - priors for n in nudges], 1) / NUDGE
@@ -227,10 +250,10 @@ def fit_together(
         normal = weighted @ by_shared.reshape(reduced.shape) + prior_slopes.T @ prior_slopes
         covariance = np.linalg.inv(normal + 1e-4 * np.eye(len(values)))
         step = covariance @ (weighted @ residuals.ravel() + prior_slopes.T @ priors)
-        before = cost(values, states, speeds)
+        before = cost(values, states, spreads)
         for share in (1, 0.5, 0.2, 0.05, 0.01, 0):
             tried = values - share * step, states - share * (own_steps - follows @ step)
-            if (after := cost(*tried, speeds)) <= before:
+            if (after := cost(*tried, spreads)) <= before:
                 values, states = tried
                 break
         if not before - after > 0.3:

@@ -1,4 +1,4 @@
-"""Follows each flight to its ends: over gaps, back to the hand, and on to its bounce."""
+"""Follows each flight to its ends: over gaps, and back to the hand."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -148,25 +148,3 @@ def _blobs_on(blobs: Blobs, setup: Setup, flight: Flight) -> np.ndarray:
     # A few blobs beyond a gap may lie on the path by chance.
     kept = [run for run in runs if len(run) >= 4]
     return np.concatenate(kept) if kept else near[:0]
-
-
-def bounce_time_s(blobs: Blobs, setup: Setup, flight: Flight, chains: Chains) -> float:
-    """When the path meets that of a ball which leaves its end in another direction; or NaN."""
-    last = flight.members[-1]
-    last_s, width_px = blobs.time_s[last], np.median(blobs.width_px[flight.members[-5:]])
-    times_s = last_s + np.linspace(-0.7, 3, 150) * blobs.step_s
-    pixels, flow, _ = setup.see(*flight.at(setup, times_s))
-    best_px, best_s = max(4 * setup.noise_px, 0.4 * width_px), np.nan
-    for chain in chains.during(last_s, last_s + 0.2):
-        since_s = blobs.time_s[chain] - last_s
-        after = chain[(since_s > 0) & (since_s < max(0.25, 5.5 * blobs.step_s))]
-        if len(after) < 3 or not is_like(np.median(blobs.width_px[after]), width_px):
-            continue
-        terms = np.polyfit(blobs.time_s[after] - last_s, blobs.pixel[after], 1 + (len(after) > 3))
-        leaving = np.vander(times_s - last_s, len(terms)) @ terms
-        apart_px = np.linalg.norm(leaving - pixels, axis=1)
-        at = int(apart_px.argmin())
-        turn = np.linalg.norm(terms[-2] - flow[at]) / np.linalg.norm(flow[at])
-        if apart_px[at] < best_px and turn > 0.5 and 0 < at < len(times_s) - 1:
-            best_px, best_s = apart_px[at], times_s[at]
-    return float(best_s)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from srl_tasks.catching.finding.arcs import bend
 from srl_tasks.catching.finding.blobs import Blobs
 from srl_tasks.catching.finding.calibrating import Calibration
 from srl_tasks.catching.finding.fitting import NUDGE, Flight
@@ -26,7 +27,11 @@ CROWDED = 'something else flies at the same time'
 
 MIN_SEEN_S, MIN_SEEN_FRAMES, MIN_SEEN_SHARE = 0.25, 7, 0.45
 # As a share. A piece of a path that leaves the distance less sure shows no fall.
-MAX_DISTANCE_ERROR = 0.03
+MAX_DISTANCE_ERROR = 0.06
+# Of the ball's distance: by default, a landing point that is less sure is left out.
+MAX_ERROR_SHARE = 0.02
+# A hand may fall like a ball, but not for long: its arc is bent by under this share of a throw's.
+HAND_BEND_SHARE = 0.45
 # How long before its touchdown a ball may last be seen: in the picture, and on leaving it.
 MAX_UNSEEN_S, MAX_OUTSIDE_S = 0.13, 0.35
 MAX_SIZE_RATIO = 1.6
@@ -50,7 +55,7 @@ class Finding:
     error_m: float = np.nan
 
 
-def judge(found: Calibration, plane_m: float, max_error_m: float) -> list[Finding]:
+def judge(found: Calibration, plane_m: float, max_error_m: float | None) -> list[Finding]:
     """In the order of time."""
     blobs, setup = found.blobs, found.setup
     findings = [_alone(blobs, setup, flight, plane_m, max_error_m) for flight in found.flights]
@@ -61,7 +66,7 @@ def judge(found: Calibration, plane_m: float, max_error_m: float) -> list[Findin
 
 
 def _alone(
-    blobs: Blobs, setup: Setup, flight: Flight, plane_m: float, max_error_m: float
+    blobs: Blobs, setup: Setup, flight: Flight, plane_m: float, max_error_m: float | None
 ) -> Finding:
     ends_s = blobs.time_s[flight.members[[0, -1]]]
     places, velocities = flight.at(setup, ends_s)
@@ -87,7 +92,7 @@ def _alone(
         TOO_LOW: not touchdown_s > ends_s[0] + MIN_SEEN_S,
         DROPPED: np.linalg.norm(velocities[0]) < MIN_SPEED,
         STOPPED: touchdown_s - ends_s[1] > unseen_s,
-        UNSURE: not error_m <= max_error_m,
+        UNSURE: not error_m <= (max_error_m or MAX_ERROR_SHARE * distance_m),
     }
     reason = next((reason for reason, applies in faults.items() if applies), '')
     landing_m = tuple(landings[0].tolist())
@@ -108,10 +113,12 @@ def _without_bounces(blobs: Blobs, setup: Setup, findings: list[Finding]) -> lis
     # The height that the ball could reach, at its first sighting and at its last.
     reach_m = places[..., 2] + (velocities**2).sum(axis=-1) / (2 * GRAVITY)
     is_low = places[:, 0, 2] - setup.radius_m < MIN_RELEASE_M + velocities[:, 0, 2] * blobs.step_s
+    bends = np.array([bend(blobs, findings[n].members) for n in balls])
     follows = np.zeros(len(balls), bool)
     for n, first_s in enumerate(firsts_s):
         pause_s = first_s - lasts_s
         is_before = (pause_s > -0.05) & (firsts_s < first_s - 0.1)
+        is_before &= bends > HAND_BEND_SHARE * bends[n]
         near = np.linalg.norm(places[:, 1] - places[n, 0], axis=1) < 0.3 + 6 * np.abs(pause_s)
         most = np.select([pause_s < 0.3, pause_s < 1.0], [1.05, 0.7], 0)
         follows[n] = (is_before & near & (reach_m[n, 0] < most * reach_m[:, 1])).any()
@@ -140,8 +147,8 @@ def _without_rivals(blobs: Blobs, findings: list[Finding]) -> list[Finding]:
             other
             for other in flying
             if other is not one
-            and len(other.members) > len(one.members) / 2
             and min(one.last_seen_s, other.last_seen_s) - max(one.release_s, other.release_s) > 0.15
+            and bend(blobs, other.members) > HAND_BEND_SHARE * bend(blobs, one.members)
         ]
         if any(is_shadow(one, other) and not is_shadow(other, one) for other in rivals):
             return SHADOW

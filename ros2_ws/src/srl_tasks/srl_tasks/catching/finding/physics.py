@@ -17,7 +17,7 @@ class Setup(Config):
 
     The air slows the ball by `linear_drag` × speed + `square_drag` × speed². A rolling shutter
     reads the bottom row `readout_s` after the top one. A sighting is off by `noise_px`, and its
-    stamp by `jitter_s`.
+    stamp by `jitter_s`. Spin and draughts usually add `swerve` to each axis of the acceleration.
 
     A flight's *state* is nine numbers: position, velocity, and a steady swerve, as from spin.
     Methods take states as ... × 9, and the times since them as ... × times.
@@ -33,6 +33,7 @@ class Setup(Config):
     radius_m: float = 0.0
     noise_px: float = 1.0
     jitter_s: float = 0.003
+    swerve: float = 0.15
 
     @property
     def rotation(self) -> np.ndarray:

@@ -32,8 +32,10 @@ class LabelSettings(Config):
     plane_height_m: float = Field(
         0.0, ge=0, le=100, description="For an arm: label where the ball's centre falls to this."
     )
-    max_error_m: float = Field(
-        0.06, gt=0, description='Leave out a throw whose landing point is less sure than this.'
+    max_error_m: float | None = Field(
+        None,
+        gt=0,
+        description='Leave out a landing point less sure than this; by default 2% of its distance.',
     )
     rate_hz: float | None = Field(
         None, description='The rate of a video or of pictures, if their files omit or misstate it.'
