@@ -39,6 +39,8 @@ from support import recordings
 RECORDED_THROWS = 50
 # A label that is further than this from every touchdown is invented.
 MAX_MISS_S = 0.15
+# To save time, the lockstep step renders from only this long before each release.
+WATCHED_S = 0.8
 
 
 class Guide:
@@ -126,7 +128,7 @@ class Guide:
                 if not encoder:
                     if timing.card.task.window.span_s <= age_s <= flight.duration_s:
                         on_the_way.append((flight.landing[:2], EXACT, now_s))
-                elif frame := spoiled(world.render(), now_s, rng):
+                elif age_s > -WATCHED_S and (frame := spoiled(world.render(), now_s, rng)):
                     stamp_s = frame[0] - CLOCK_OFFSET_S
                     if estimate := encoder.push(decode(recordings.compressed(*frame)), stamp_s):
                         on_the_way.append((estimate.prediction, estimate.covariance, stamp_s))

@@ -97,9 +97,9 @@ def find_windows(dataset: Dataset, window: Window | None = None) -> Windows:
         order = np.lexsort([miss_s, episode])
         nearest = order[np.flatnonzero(np.diff(episode[order], prepend=-1))]
         scored = np.zeros_like(present)
-        # The next frame stands in for one that was dropped.
-        step_s = usual_gap_s(np.split(dataset.stamps_s, dataset.starts[1:-1])) or 0
-        most_s = np.clip(1.5 * step_s, MAX_HOLE * window.gap_s / 2, window.gap_s / 2)
+        # Where there are several frames to a gap, a near one stands in for one that was dropped.
+        step_s = usual_gap_s(np.split(dataset.stamps_s, dataset.starts[1:-1])) or np.inf
+        most_s = max(MAX_HOLE * window.gap_s / 2, 3 * step_s if step_s < window.gap_s / 2 else 0)
         scored[nearest] = miss_s[nearest] <= most_s
     return Windows(
         before=before,

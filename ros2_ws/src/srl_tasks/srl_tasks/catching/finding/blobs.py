@@ -52,7 +52,10 @@ class Blobs:
 
     @cached_property
     def step_s(self) -> float:
-        return float(np.median(np.diff(self.stamps_s)))
+        """With jitter, dropped frames would move a median."""
+        steps_s = np.diff(self.stamps_s)
+        middle_s = np.quantile(steps_s, 0.5, method='lower')
+        return float(steps_s[np.abs(steps_s / middle_s - 1) < 0.5].mean())
 
 
 def find_blobs(frames: Iterable[tuple[float, np.ndarray]]) -> Blobs:

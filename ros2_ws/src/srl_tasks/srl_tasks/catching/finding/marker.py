@@ -22,6 +22,8 @@ FAMILIES = (
 CORNERS = np.array([[-0.5, 0.5], [0.5, 0.5], [0.5, -0.5], [-0.5, -0.5]])
 MAX_STILLS, FRAMES_AVERAGED = 12, 3
 MAX_PRINTED_M, PRINT_DPI = 1.0, 200
+# Enlarged, a letter or a speck can pass for a smaller marker.
+MIN_AREA_PX = 150
 # The wrappers' names changed in OpenCV 4.7, and its type hints know only the new ones.
 aruco: Any = cv2.aruco
 
@@ -119,9 +121,10 @@ def _detect(gray: np.ndarray, codes: Any) -> dict[int, np.ndarray]:
             corners, ids, _ = aruco.ArucoDetector(codes).detectMarkers(large)
         else:
             corners, ids, _ = aruco.detectMarkers(large, codes)
-        if ids is not None:
-            places = (np.reshape(corners, (-1, 4, 2)) + 0.5) / zoom - 0.5
-            return dict(zip(ids.ravel().tolist(), places, strict=True))
+        places = (np.reshape(corners, (-1, 4, 2)).astype(np.float32) + 0.5) / zoom - 0.5
+        pairs = zip([] if ids is None else ids.ravel().tolist(), places, strict=True)
+        if found := {n: own for n, own in pairs if cv2.contourArea(own) >= MIN_AREA_PX}:
+            return found
     return {}
 
 

@@ -45,16 +45,16 @@ def label(source: Path, out: Path, settings: LabelSettings, overwrite: bool) -> 
     throws = [finding for finding in findings if not finding.reason]
     if not throws:
         reasons = Counter(finding.reason for finding in findings)
-        seen = '; '.join(f'{count} left out as {reason}' for reason, count in reasons.items())
+        seen = '; '.join(f'{count} times, {reason}' for reason, count in reasons.items())
         raise SrlError(
-            f'{source} shows no throw ({seen or "nothing small moves in an arc"}): '
+            f'{source} shows no throw (of what moves: {seen or "nothing is small and in an arc"}): '
             f'see {sheet_path}. The camera must be still, and see the ball fly and land'
         )
     flights = FlightsFile(
         setup=found.setup,
         landing_height_m=max(settings.plane_height_m, found.setup.radius_m),
         y_sign=-1 if floor.is_mirrored else 1,
-        step_s=blobs.step_s,
+        step_s=found.blobs.step_s,
         throws=tuple(_fitted(found.blobs, throw) for throw in throws),
     )
     flights.write(flights_path(out))
