@@ -41,7 +41,9 @@ def import_sources(
     labeller = partial(_labeller, settings=settings)
     account, sources = run.import_sources(paths, out, settings, labeller, append, overwrite)
     if fitted:
-        account['settings'] = settings.model_dump(include={'gap_s', 'scored_lead_s', 'size'})
+        account['settings'] = settings.model_dump(
+            include={'gap_s', 'jitter_s', 'scored_lead_s', 'size'}
+        )
     if fitted and (count := settings.synthetic_throws):
         account['synthetic'] = add_synthetic_throws(out, sources[0].key, fitted, count)
     dataset = Dataset(out)

@@ -109,10 +109,14 @@ class Sensor(Config):
 
 
 class Window(Config):
-    """One input: all streams at `frames` instants, which end on a frame of the first camera."""
+    """One input: all streams at `frames` instants, which end on a frame of the first camera.
+
+    A frame within `jitter_s` of an instant is on it: that camera keeps better time than its stamps.
+    """
 
     frames: int = Field(3, ge=1, le=8)
     gap_s: float = Field(0.3, ge=MIN_GAP_S, le=MAX_GAP_S)
+    jitter_s: float = Field(0.0, ge=0)
     cameras: tuple[Camera, ...] = Field((Camera(),), min_length=1, max_length=8)
     sensors: tuple[Sensor, ...] = ()
 
@@ -121,6 +125,12 @@ class Window(Config):
         names = [camera.name for camera in self.cameras] + [sensor.name for sensor in self.sensors]
         if len(set(names)) < len(names):
             raise ValueError(f'each camera and sensor needs a name of its own: {", ".join(names)}')
+        return self
+
+    @model_validator(mode='after')
+    def _instants_differ(self) -> Self:
+        if self.jitter_s >= self.gap_s / 2:
+            raise ValueError('jitter_s must be under half of gap_s')
         return self
 
     @property

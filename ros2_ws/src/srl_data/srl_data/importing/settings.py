@@ -99,6 +99,9 @@ class ImportSettings(Config):
     gap_s: float | None = Field(
         None, description='Time between them; by default 0.3, or one step for points or no labels.'
     )
+    jitter_s: float = Field(
+        0.0, description='For a steady camera with noisy stamps: a frame this near is on time.'
+    )
     size: Annotated[int | tuple[int, int] | None, BeforeValidator(_size)] = option(
         None,
         "A frame's shorter side, or both sides; by default 128, or for points up to 640x480.",

@@ -31,11 +31,12 @@ def make_window(
     held_cameras = {camera.name: camera for camera in held.cameras} if held else {}
     values: dict[str, Any] = {}
     if held:
-        values = {'frames': held.frames, 'gap_s': held.gap_s}
+        values = {'frames': held.frames, 'gap_s': held.gap_s, 'jitter_s': held.jitter_s}
     elif role:
         step_s = usual_gap_s(episodes_s)
         values = {'gap_s': step_s} if step_s else {'frames': 1}
-    values |= {key: getattr(settings, key) for key in ('frames', 'gap_s') if settings.given([key])}
+    keys = ('frames', 'gap_s', 'jitter_s')
+    values |= {key: getattr(settings, key) for key in keys if settings.given([key])}
     values['cameras'] = [_camera(settings, v, held_cameras.get(v.name), role) for v in views]
     return Window.parse(values | {'sensors': sensors}, 'window')
 

@@ -1,10 +1,11 @@
 """Draws a ball as the camera shows it. Its size, blur and colours are fitted to real frames."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 from scipy import optimize, special
 
@@ -18,6 +19,8 @@ HALO_PX = 0.8
 MAX_SIGHTINGS = 60
 # The share of the sightings that count, since others may be partly hidden.
 TRUSTED_SHARE = 0.75
+# How much the ball's size and brightness vary between throws, since neither is known exactly.
+SIZE_SCATTER, LIGHT_SCATTER = 0.015, 0.05
 
 Box = tuple[slice, slice]
 
@@ -62,12 +65,36 @@ class Shape:
         soft = spread(1, self.blur_px + HALO_PX) @ spread(0, self.blur_px + HALO_PX).T
         return np.stack([*sharp, soft - sharp[0]], axis=2) * (area / len(places))
 
-    def draw(self, rgb: np.ndarray, spot: Spot, colors: np.ndarray) -> None:
-        """`colors` has the RGB of each layer."""
-        box = self.box(spot, rgb.shape)
-        if rgb[box].size:
-            layers = self.layers(spot, box)
-            rgb[box] = (rgb[box] * (1 - layers[..., :1]) + layers @ colors + 0.5).clip(0, 255)
+
+@dataclass(frozen=True)
+class Look:
+    """`colors` has the RGB of each of the shape's layers.
+
+    `flaws` are what real sightings have beyond a drawn ball, as from noise and compression, each
+    with the ball's pixel in it. They hold the share `left_over` of all that the real ball changes.
+    """
+
+    shape: Shape
+    colors: np.ndarray
+    flaws: list[tuple[np.ndarray, np.ndarray]]
+    left_over: float
+
+    def varied(self, rng: np.random.Generator) -> Self:
+        shape = replace(self.shape, size=self.shape.size * rng.normal(1, SIZE_SCATTER))
+        return replace(self, shape=shape, colors=self.colors * rng.normal(1, LIGHT_SCATTER))
+
+    def draw(self, rgb: np.ndarray, spot: Spot, rng: np.random.Generator) -> None:
+        box = self.shape.box(spot, rgb.shape)
+        if not rgb[box].size:
+            return
+        layers = self.shape.layers(spot, box)
+        flaw, pixel = self.flaws[rng.integers(len(self.flaws))]
+        shift = np.round(spot.pixel - (box[1].start, box[0].start) - pixel)
+        flaw = cv2.warpAffine(flaw, np.column_stack([np.eye(2), shift]), layers.shape[1::-1])
+        # Away from the ball, the frame has its own noise.
+        flaw *= (3 * (layers[..., :1] + layers[..., 4:])).clip(0, 1)
+        drawn = rgb[box] * (1 - layers[..., :1]) + layers @ self.colors + flaw
+        rgb[box] = (drawn + 0.5).clip(0, 255)
 
 
 @cache
@@ -80,8 +107,7 @@ def _points(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return shading[1:3].T, times[:, None], shading[:, None].astype(np.float32)
 
 
-def fit_colors(shape: Shape, sightings: Sequence[Sighting]) -> tuple[np.ndarray, float]:
-    """Also the share of what the real ball changes in the frames that a drawn one leaves over."""
+def fit_look(shape: Shape, sightings: Sequence[Sighting]) -> Look:
     rows, values, changes = [], [], []
     for spot, rgb, backdrop in sightings:
         layers = shape.layers(spot, np.s_[0 : len(rgb), 0 : rgb.shape[1]]).reshape(-1, 5)
@@ -92,12 +118,11 @@ def fit_colors(shape: Shape, sightings: Sequence[Sighting]) -> tuple[np.ndarray,
     for _ in range(2):
         known, wanted = (np.concatenate([each[n] for n in trusted]) for each in (rows, values))
         colors = np.linalg.solve(known.T @ known + 1e-2 * np.eye(5), known.T @ wanted)
-        misses = [
-            np.square(row @ colors - own).sum() for row, own in zip(rows, values, strict=True)
-        ]
-        shares = np.divide(misses, changes)
+        misses = [own - row @ colors for row, own in zip(rows, values, strict=True)]
+        shares = np.divide([np.square(miss).sum() for miss in misses], changes)
         trusted = np.flatnonzero(shares <= np.quantile(shares, TRUSTED_SHARE))
-    return colors, float(shares[trusted].mean())
+    flaws = [(misses[n].reshape(sightings[n].rgb.shape), sightings[n].spot.pixel) for n in trusted]
+    return Look(shape, colors, flaws, float(shares[trusted].mean()))
 
 
 def fit_shape(by_throw: Sequence[Sequence[Sighting]], exposure_s: float, step_s: float) -> Shape:
@@ -110,7 +135,7 @@ def fit_shape(by_throw: Sequence[Sequence[Sighting]], exposure_s: float, step_s:
         return Shape(size, blur_px, exposed * step_s)
 
     def left_over(values: np.ndarray) -> float:
-        return sum(fit_colors(shape_of(values), own)[1] for own in samples)
+        return sum(fit_look(shape_of(values), own).left_over for own in samples)
 
     start = np.array([1, 0.4, min(exposure_s / step_s, 0.8)])
     simplex = start + np.vstack([np.zeros(3), 0.15 * np.eye(3)])

@@ -4,7 +4,6 @@ They are made from the training part alone, and are only ever trained on.
 """
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,16 +21,14 @@ from srl_encoder.window import locate
 from srl_tasks.catching.finding.flights_file import FittedThrow, FlightsFile
 from srl_tasks.catching.synthesis.backdrops import Backdrops, without_ball
 from srl_tasks.catching.synthesis.flights import NewFlight, draw_flights
-from srl_tasks.catching.synthesis.look import Shape, fit_colors, fit_shape
+from srl_tasks.catching.synthesis.look import Look, fit_look, fit_shape
 from srl_tasks.catching.synthesis.view import View
 
 MIN_REAL_THROWS, MAX_BACKDROP_THROWS = 3, 50
 # Of each synthetic throw, one gap apart.
-WINDOWS = 4
+WINDOWS = 5
 # The share of throws that reach into the swing or the bounce, which are examples of no flight.
 EDGE_SHARE = 0.15
-# How much the drawn ball's size and brightness vary between throws.
-SIZE_SCATTER, LIGHT_SCATTER = 0.03, 0.06
 # If a drawn ball leaves more than this of what the real one changes, it is not like it.
 MAX_LEFT_OVER = 0.5
 
@@ -53,9 +50,9 @@ def add_synthetic_throws(folder: Path, key: str, fitted: FlightsFile, count: int
     if not (seen := {episode: own for episode, own in seen.items() if own}):
         return _none('the frames do not show the ball')
     shape = fit_shape(list(seen.values()), fitted.setup.exposure_s, fitted.step_s)
-    fits = {episode: fit_colors(shape, own) for episode, own in seen.items()}
-    colors = {episode: fit[0] for episode, fit in fits.items() if fit[1] < MAX_LEFT_OVER}
-    if len(colors) < len(fits) / 2:
+    fits = {episode: fit_look(shape, own) for episode, own in seen.items()}
+    looks = {episode: look for episode, look in fits.items() if look.left_over < MAX_LEFT_OVER}
+    if len(looks) < len(fits) / 2:
         return _none('a drawn ball does not look like the real one')
 
     origin = store.Origin(key=key, episodes=dataset.number[list(real)].tolist())
@@ -65,21 +62,21 @@ def add_synthetic_throws(folder: Path, key: str, fitted: FlightsFile, count: int
     rng = np.random.default_rng(0)
     flights = draw_flights(view.setup, list(real.values()), fitted.landing_height_m, count, rng)
     with store.writing(folder, dataset.task, [source], append=True) as writer:
-        for piece, episode in enumerate(tqdm(colors, 'Drawing more throws', disable=None)):
+        for piece, episode in enumerate(tqdm(looks, 'Drawing more throws', disable=None)):
             if writer.has_piece(source, piece):
                 continue
             backdrops = without_ball(dataset, episode, real[episode], view)
-            film = _Film(backdrops, view, window, shape, colors[episode], fitted.y_sign, piece)
-            numbers = range(piece, len(flights), len(colors))
+            film = _Film(backdrops, view, window, looks[episode], fitted.y_sign, piece)
+            numbers = range(piece, len(flights), len(looks))
             throws = (film.throw(number, flights[number]) for number in numbers)
             writer.write_piece(source, piece, filter(None, throws), backdrops.frames)
-        writer.finish(source, len(colors))
+        writer.finish(source, len(looks))
     dataset = Dataset(folder)
     write_contact_sheet(dataset, {source.key}, {}, store.SYNTHETIC_SHEET)
     return {
         'throws': len(dataset.episodes_of(source.key)),
         'made_from_throws': len(real),
-        'ball_likeness': round(1 - float(np.median([fit[1] for fit in fits.values()])), 2),
+        'ball_likeness': round(1 - float(np.median([look.left_over for look in fits.values()])), 2),
         'contact_sheet': str(folder / store.SYNTHETIC_SHEET),
     }
 
@@ -116,13 +113,12 @@ class _Film:
         backdrops: Backdrops,
         view: View,
         window: Window,
-        shape: Shape,
-        colors: np.ndarray,
+        look: Look,
         y_sign: int,
         seed: int,
     ) -> None:
         self._backdrops, self._view, self._window = backdrops, view, window
-        self._shape, self._colors, self._y_sign = shape, colors, y_sign
+        self._look, self._y_sign = look, y_sign
         self._rng = np.random.default_rng([1, seed])
         self._runs = _runs(backdrops.stamps_s, window)
 
@@ -139,10 +135,9 @@ class _Film:
         if rng.random() >= EDGE_SHARE and is_flying.any():
             rows, times_s, is_flying = rows[is_flying], times_s[is_flying], is_flying[is_flying]
         exposed_s = times_s + rng.normal(0, setup.jitter_s, len(rows))
-        shape = replace(self._shape, size=self._shape.size * rng.normal(1, SIZE_SCATTER))
-        colors, frames = self._colors * rng.normal(1, LIGHT_SCATTER), backdrops.frames[rows]
+        look, frames = self._look.varied(rng), backdrops.frames[rows]
         for rgb, spot in zip(frames, self._view.spots(*flight.at(setup, exposed_s)), strict=True):
-            shape.draw(rgb, spot, colors)
+            look.draw(rgb, spot._replace(pixel=rng.normal(spot.pixel, self._view.noise_px)), rng)
         return StoredEpisode(
             number,
             backdrops.stamps_s[rows],

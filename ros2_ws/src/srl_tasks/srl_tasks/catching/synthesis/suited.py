@@ -17,7 +17,7 @@ MAX_FRAME_PIXELS = 480 * 360
 
 
 def suited_settings(fitted: FlightsFile, given: dict[str, Any]) -> dict[str, Any]:
-    """The import's `gap_s`, `scored_lead_s` and `size`, in keeping with its `given` settings."""
+    """The import's window, frame size and scored lead, in keeping with its `given` settings."""
     spans_s = [throw.touchdown_s - throw.release_s for throw in fitted.throws]
     short_s, usual_s = np.quantile(spans_s, [0.1, 0.5])
     gaps = max(given.get('frames', 3) - 1, 1)
@@ -27,7 +27,18 @@ def suited_settings(fitted: FlightsFile, given: dict[str, Any]) -> dict[str, Any
     gap_s = given.get('gap_s') or round(steps * fitted.step_s, 4)
     lead_s = min(LEAD_SHARE * usual_s, short_s - gaps * gap_s - fitted.step_s)
     lead_s = round(max(float(lead_s), 0), 2)
-    return {'gap_s': gap_s, 'scored_lead_s': lead_s, 'size': _size_px(fitted, given.get('crop'))}
+    size_px, jitter_s = _size_px(fitted, given.get('crop')), _jitter_s(fitted, gap_s)
+    return {'gap_s': gap_s, 'jitter_s': jitter_s, 'scored_lead_s': lead_s, 'size': size_px}
+
+
+def _jitter_s(fitted: FlightsFile, gap_s: float) -> float:
+    """Zero unless the ball showed a steady beat behind the stamps, and the gap is on that beat."""
+    errors_s = [stamp_s - taken_s for t in fitted.throws for stamp_s, taken_s, *_ in t.sightings]
+    steps = gap_s / fitted.step_s
+    if abs(steps - round(steps)) > 0.02:
+        return 0.0
+    # Four standard deviations of the time between two stamps.
+    return round(min(4 * math.sqrt(2) * float(np.std(errors_s)), 0.45 * fitted.step_s), 3)
 
 
 def _size_px(fitted: FlightsFile, crop: tuple[int, ...] | None) -> int:

@@ -22,6 +22,7 @@ class View:
         self.setup = setup
         box = np.array(crop_box(*setup.lens.size_px, camera))
         self._corner, self._scale = box[:2], (camera.width_px, camera.height_px) / box[2:]
+        self.noise_px = setup.noise_px * self._scale
 
     def in_frame(self, source_pixels: np.ndarray) -> np.ndarray:
         return (source_pixels + 0.5 - self._corner) * self._scale - 0.5
