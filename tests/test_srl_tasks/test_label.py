@@ -90,6 +90,7 @@ def test_the_import_draws_throws_that_are_only_trained_on(labelled, tmp_path):
     dataset = srl.Dataset(tmp_path / 'data')
     assert (dataset.task.target.unit, dataset.is_synthetic.sum()) == ('m', 40)
     assert dataset.task.window.gap_s == pytest.approx(0.1, abs=0.003)
+    assert 0.005 < dataset.task.window.jitter_s <= 0.015
     windows = find_windows(dataset)
     part = split(dataset, windows.end[windows.present]).part[dataset.starts[:-1]]
     assert not dataset.is_synthetic[windows.episode[windows.scored]].any()

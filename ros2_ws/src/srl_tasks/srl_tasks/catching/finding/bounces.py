@@ -28,7 +28,7 @@ def with_bounces(
         times_s = last_s + np.linspace(-0.7, 3.5, 200) * blobs.step_s
         pixels, flow, scales = setup.see(*flight.at(setup, times_s))
         is_next = (firsts_s > last_s - blobs.step_s) & (firsts_s < last_s + MAX_PAUSE_S)
-        rebounds = [_path(setup, flights[n]) for n in np.flatnonzero(is_next)]
+        rebounds = [_path(setup, flights[n]) for n in np.flatnonzero(is_next).tolist()]
         # A whole flight says more than a few blobs, which the ball's shadow may have joined.
         for curves, doubt in (
             (rebounds, 0.02),

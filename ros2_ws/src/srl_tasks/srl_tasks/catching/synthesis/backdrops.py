@@ -35,7 +35,7 @@ def without_ball(dataset: Dataset, episode: int, throw: FittedThrow, view: View)
     is_seen = np.abs(nearest[:, 0] - stamps_s) < 1e-4
     taken_s = np.where(is_seen, nearest[:, 1], stamps_s)
     spots = view.spots(*throw.at(view.setup, taken_s))
-    for n in np.flatnonzero(is_seen):
+    for n in np.flatnonzero(is_seen).tolist():
         spots[n] = spots[n]._replace(pixel=view.in_frame(nearest[n, 2:]))
     erased = Shape(ERASED_SIZE, ERASED_BLUR_PX, view.setup.exposure_s)
     boxes = [erased.box(spot, real[0].shape) for spot in spots]

@@ -114,13 +114,13 @@ def fit_look(shape: Shape, sightings: Sequence[Sighting]) -> Look:
         rows.append(layers)
         values.append(rgb.reshape(-1, 3) - backdrop.reshape(-1, 3) * (1 - layers[:, :1]))
         changes.append(np.square(rgb.astype(float) - backdrop).sum() + 1)
-    trusted = np.arange(len(rows))
+    trusted = list(range(len(rows)))
     for _ in range(2):
         known, wanted = (np.concatenate([each[n] for n in trusted]) for each in (rows, values))
         colors = np.linalg.solve(known.T @ known + 1e-2 * np.eye(5), known.T @ wanted)
         misses = [own - row @ colors for row, own in zip(rows, values, strict=True)]
         shares = np.divide([np.square(miss).sum() for miss in misses], changes)
-        trusted = np.flatnonzero(shares <= np.quantile(shares, TRUSTED_SHARE))
+        trusted = np.flatnonzero(shares <= np.quantile(shares, TRUSTED_SHARE)).tolist()
     flaws = [(misses[n].reshape(sightings[n].rgb.shape), sightings[n].spot.pixel) for n in trusted]
     return Look(shape, colors, flaws, float(shares[trusted].mean()))
 

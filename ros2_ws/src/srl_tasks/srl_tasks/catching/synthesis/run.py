@@ -130,7 +130,8 @@ class _Film:
         rows = self._runs[rng.integers(len(self._runs))]
         since_s = backdrops.taken_s[rows] - backdrops.taken_s[rows[0]]
         span_s = self._window.span_s
-        times_s = since_s + rng.uniform(*sorted([span_s - since_s[-1], flight.duration_s - span_s]))
+        earliest_s, latest_s = sorted([span_s - since_s[-1], flight.duration_s - span_s])
+        times_s = since_s + rng.uniform(earliest_s, latest_s)
         is_flying = (times_s >= 0) & (times_s <= flight.duration_s)
         if rng.random() >= EDGE_SHARE and is_flying.any():
             rows, times_s, is_flying = rows[is_flying], times_s[is_flying], is_flying[is_flying]
