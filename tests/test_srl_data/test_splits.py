@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from srl_common.task import Target, Task, Window
 from srl_data.dataset.episode import stretches
 from srl_data.dataset.splits import Part, split
+from srl_data.dataset.store import Origin
 
 WINDOW = Window(gap_s=0.1)
 
 
-def divide(stamps_s, targets, starts, horizon_s=0.0, source=None):
-    """Splits read no frames, so a dataset's columns are enough."""
+def divide(stamps_s, targets, starts, horizon_s=0.0, source=None, made_from=None):
+    """Splits read no frames, so a dataset's columns are enough. The second source is `made_from`."""
     starts = np.append(starts, len(stamps_s))
     source = np.zeros(len(starts) - 1, int) if source is None else source
     columns = SimpleNamespace(
@@ -23,7 +24,10 @@ def divide(stamps_s, targets, starts, horizon_s=0.0, source=None):
         starts=starts,
         episode=np.repeat(np.arange(len(source)), np.diff(starts)),
         source=source,
-        sources=np.unique(source),
+        sources=[SimpleNamespace(made_from=made_from if n == 1 else None) for n in set(source)],
+        is_synthetic=(source == 1) & bool(made_from),
+        number=np.arange(len(source)),
+        episodes_of=lambda key: np.flatnonzero(source == int(key)),
     )
     return split(columns, np.arange(len(stamps_s)))
 
@@ -93,3 +97,13 @@ def test_numbers_that_are_unknown_now_and_then_do_not_hide_slow_change():
     _, holed = recording(np.where(np.arange(3000) % 7, targets, np.nan))
     assert np.mean(holed.part == whole.part) > 0.95
     assert groups_in(holed, Part.TEST) == groups_in(whole, Part.TEST)
+
+
+def test_synthetic_episodes_and_their_origins_are_never_held_out():
+    targets, starts = np.random.default_rng(0).normal(size=500), np.arange(500)
+    alone = divide(np.zeros(50), targets[:50], starts[:50]).part
+    origin = Origin(key='0', episodes=[0, 49])
+    part = divide(np.zeros(500), targets, starts, source=1 * (starts >= 50), made_from=origin).part
+    assert alone[49] == Part.TEST
+    assert (part[49:] == Part.TRAINING).all()
+    assert (part[:49] == alone[:49]).all()
