@@ -14,7 +14,7 @@ WINDOW = Window(gap_s=0.1)
 
 
 def divide(stamps_s, targets, starts, horizon_s=0.0, source=None, made_from=None):
-    """Splits read no frames, so a dataset's columns are enough. The second source is `made_from`."""
+    """Splits read no frames, so a dataset's columns are enough. Source 1 may be synthetic."""
     starts = np.append(starts, len(stamps_s))
     source = np.zeros(len(starts) - 1, int) if source is None else source
     columns = SimpleNamespace(
@@ -102,8 +102,9 @@ def test_numbers_that_are_unknown_now_and_then_do_not_hide_slow_change():
 def test_synthetic_episodes_and_their_origins_are_never_held_out():
     targets, starts = np.random.default_rng(0).normal(size=500), np.arange(500)
     alone = divide(np.zeros(50), targets[:50], starts[:50]).part
-    origin = Origin(key='0', episodes=[0, 49])
+    used = int(np.argmax(alone == Part.TEST))
+    origin = Origin(key='0', episodes=[used])
     part = divide(np.zeros(500), targets, starts, source=1 * (starts >= 50), made_from=origin).part
-    assert alone[49] == Part.TEST
-    assert (part[49:] == Part.TRAINING).all()
-    assert (part[:49] == alone[:49]).all()
+    assert (part[50:] == Part.TRAINING).all()
+    assert np.flatnonzero(part[:50] != alone).tolist() == [used]
+    assert part[used] == Part.TRAINING

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -98,7 +99,8 @@ def find_windows(dataset: Dataset, window: Window | None = None) -> Windows:
         nearest = order[np.flatnonzero(np.diff(episode[order], prepend=-1))]
         scored = np.zeros_like(present)
         # Where there are several frames to a gap, a near one stands in for one that was dropped.
-        step_s = usual_gap_s(np.split(dataset.stamps_s, dataset.starts[1:-1])) or np.inf
+        episodes_s = np.split(dataset.stamps_s, dataset.starts[1:-1])
+        step_s = usual_gap_s(compress(episodes_s, ~dataset.is_synthetic)) or np.inf
         most_s = max(MAX_HOLE * window.gap_s / 2, 3 * step_s if step_s < window.gap_s / 2 else 0)
         scored[nearest] = miss_s[nearest] <= most_s
     return Windows(

@@ -167,9 +167,7 @@ def _with_ball(blobs: Blobs, setup: Setup, flights: list[Flight]) -> tuple[Setup
     diameters_m = np.array([diameter_m(blobs, setup, flight) for flight in flights])
     contrasts = np.array([np.median(blobs.contrast[flight.members]) for flight in flights])
     bends = np.array([bend(blobs, flight.members) for flight in flights])
-    order = np.argsort(diameters_m)
-    votes = (bends**2 * contrasts)[order].cumsum()
-    usual_m = diameters_m[order[votes.searchsorted(votes[-1] / 2)]]
+    usual_m = _weighted_median(diameters_m, bends**2 * contrasts)
     is_ball = np.abs(np.log(diameters_m / usual_m)) < 0.35
     is_clear = bends >= 0.15 * np.quantile(bends[is_ball], 0.9)
     best = [n for n in np.argsort(-bends) if is_ball[n] and is_clear[n]]
@@ -182,6 +180,12 @@ def _with_ball(blobs: Blobs, setup: Setup, flights: list[Flight]) -> tuple[Setup
     is_fast = speeds >= np.quantile(speeds, 0.75)
     exposure_s = min(np.median(streaks_px[is_fast] / speeds[is_fast]), blobs.step_s)
     return setup.replace(radius_m=usual_m / 2, exposure_s=exposure_s), core
+
+
+def _weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
+    order = np.argsort(values)
+    votes = weights[order].cumsum()
+    return float(values[order[votes.searchsorted(votes[-1] / 2)]])
 
 
 def _grounded(
@@ -203,9 +207,11 @@ def _grounded(
     errors_m = np.hypot(
         error_m, bounce_errors_m if has_bounces else ends[:, 1, 2] * blobs.step_s / 3
     )
-    drop_m = np.nanmedian(drops_m) if np.isfinite(drops_m).any() else np.nan
+    # Shadows and hands may be among the flights, but are less bent than throws.
+    weights = np.array([bend(blobs, f.members) ** 2 for f in core]) * np.isfinite(drops_m)
+    drop_m = _weighted_median(drops_m, weights)
     agree = np.abs(drops_m - drop_m) < MAX_SCATTER * drop_m + errors_m
-    is_level = agree.sum() >= max(MIN_LANDINGS, 0.6 * np.isfinite(drops_m).sum())
+    is_level = agree.sum() >= MIN_LANDINGS and weights[agree].sum() >= 0.6 * weights.sum()
     ground_m, height_m = 0.0, setup.position_m[2]
     if not floor.is_sized:
         if not is_level:
