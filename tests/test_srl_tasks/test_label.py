@@ -103,12 +103,13 @@ def test_the_import_draws_throws_that_are_only_trained_on(labelled, tmp_path):
     background = np.median(dataset.frames(np.arange(0, dataset.starts[6], 20)), axis=0)
     is_landing = np.abs(dataset.extras[:, 0] - 0.01) < 0.01
     last = np.flatnonzero(dataset.is_synthetic[dataset.episode] & is_landing)
-    misses_px = []
+    changes = []
     for frame, target in zip(dataset.frames(last), dataset.targets[last], strict=True):
-        brighter = cv2.blur((frame - background).mean(axis=2), (5, 5))
-        expected = labelled.room.pixels([*target, 0.1])[0]
-        misses_px.append(np.linalg.norm(cv2.minMaxLoc(brighter)[3] - expected))
-    assert np.median(misses_px) < 5
+        pixel = labelled.room.pixels([*target, 0.1])[0].tolist()
+        change = np.abs(frame - background).mean(axis=2, dtype=np.float32)
+        changes.append(cv2.getRectSubPix(change, (3, 3), pixel).max())
+    assert len(changes) >= 3
+    assert np.median(changes) > 35
 
 
 @pytest.mark.slow
