@@ -1,7 +1,7 @@
 """Speed as ratios within one run. Usage: speed.py [frames] [search] [video] [tenfold]
 
-On two cores the first three take about a minute each, and `tenfold` about fifteen. `frames` needs
-the project's git history.
+On two cores the first three take about a minute each, once their inputs are in runs/, and `tenfold`
+about half an hour. `frames` needs the project's git history.
 """
 
 import os
@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -124,8 +125,11 @@ def tenfold_rows():
     rows = []
     for (objective, trunk), make in searches.items():
         options = ['--effort', EFFORT, *(['--trunk', trunk, '--width', 2] if trunk else [])]
-        small_s, _ = timed('search', make(1), '-o', scratch(), *options)
-        large_s, megabytes = timed('search', data := make(10), '-o', scratch(), *options)
+        data, small_s, large_s, megabytes = make(10), np.nan, np.nan, np.nan
+        # A search that fails says why, and leaves its row without figures.
+        with suppress(subprocess.CalledProcessError):
+            small_s, _ = timed('search', make(1), '-o', scratch(), *options)
+            large_s, megabytes = timed('search', data, '-o', scratch(), *options)
         rows.append(
             {'objective': objective, 'trunk': trunk, 'frames': len(srl.Dataset(data).stamps_s)}
             | {'seconds': large_s, 'times those of a tenth': large_s / small_s}
