@@ -85,10 +85,10 @@ def test_a_ball_that_is_only_carried_is_no_throw(tmp_path):
 
 @pytest.mark.slow
 def test_the_import_draws_throws_that_are_only_trained_on(labelled, tmp_path):
-    account = imported(labelled.bag, labelled.labels, tmp_path / 'data', synthetic_throws=40)
+    account = imported(labelled.bag, labelled.labels, tmp_path / 'data', synthetic_throws=150)
     assert account['synthetic']['ball_likeness'] > 0.9
     dataset = srl.Dataset(tmp_path / 'data')
-    assert (dataset.task.target.unit, dataset.is_synthetic.sum()) == ('m', 40)
+    assert (dataset.task.target.unit, dataset.is_synthetic.sum()) == ('m', 150)
     assert dataset.task.window.gap_s == pytest.approx(0.1, abs=0.003)
     assert 0.005 < dataset.task.window.jitter_s <= 0.015
     windows = find_windows(dataset)
