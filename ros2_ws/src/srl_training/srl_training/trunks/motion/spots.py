@@ -36,7 +36,7 @@ class SpotFinder:
         if self._shrink > 1:
             pixels = tf.nn.avg_pool2d(pixels, self._shrink, self._shrink, 'VALID')
         height, width = pixels.shape[1:3]
-        salience = _salience(tf.nn.avg_pool2d(pixels, 2, 2, 'VALID'), frames)
+        salience = _salience(_halved(pixels), frames)
         strengths, cells = tf.math.top_k(salience, SPOTS)
         rows = cells // (width // 2)
         centres = tf.stack([cells - rows * (width // 2), rows], axis=-1) * 2 + SPOT_CELLS
@@ -80,21 +80,39 @@ def _background_frames(frames: int) -> list[int]:
     return [0, frames - 1, frames // 2]
 
 
+def _halved(pixels: Any) -> Any:
+    rows, columns = pixels.shape[1] // 2, pixels.shape[2] // 2
+    lines = tf.reshape(pixels[:, : 2 * rows, : 2 * columns], (-1, 2, 1, columns * 6))
+    pairs = tf.reshape(tf.nn.avg_pool2d(lines, (2, 1), 1, 'VALID'), (-1, 6))
+    means = pairs @ np.tile(np.eye(3, dtype=np.float32) / 2, (2, 1))
+    return tf.reshape(means, (-1, rows, columns, 3))
+
+
+def _pooled(pool: Any, maps: Any, cells: int) -> Any:
+    """Down the columns. With those as its channels, a pooling is several times quicker."""
+    lines = tf.reshape(maps, (-1, maps.shape[1], 1, maps.shape[2]))
+    return tf.reshape(pool(lines, (cells, 1), 1, 'SAME'), (-1, *maps.shape[1:]))
+
+
+def _flipped(maps: Any) -> Any:
+    return tf.transpose(maps, (0, 2, 1))
+
+
 def _salience(halved: Any, frames: int) -> Any:
     """Windows × frames × cells, zero but at local peaks."""
     rows, columns = halved.shape[1:3]
     halved = tf.reshape(halved, (-1, frames, rows * columns * 3))
     background = _median(*(halved[:, at : at + 1] for at in _background_frames(frames)))
     change = tf.reshape(tf.abs(halved - background), (-1, 3)) @ np.ones((3, 1), np.float32)
-    # With the frames as channels, the pooling is quicker.
-    change = tf.transpose(tf.reshape(change, (-1, frames, rows * columns)), (0, 2, 1))
-    change = tf.reshape(change, (-1, rows, columns, frames))
-    spot = tf.nn.avg_pool2d(change, SPOT_CELLS, 1, 'SAME')
-    around = tf.nn.avg_pool2d(change, (SURROUND_CELLS, 1), 1, 'SAME')
-    around = tf.nn.avg_pool2d(around, (1, SURROUND_CELLS), 1, 'SAME')
+    change, mean, most = tf.reshape(change, (-1, rows, columns)), tf.nn.avg_pool2d, tf.nn.max_pool2d
+    spot, around = (
+        _pooled(mean, _flipped(_pooled(mean, change, cells)), cells)
+        for cells in (SPOT_CELLS, SURROUND_CELLS)
+    )
     ratio = spot / (around + NOISE_LEVELS)
-    peaks = ratio * tf.cast(ratio >= tf.nn.max_pool2d(ratio, 3, 1, 'SAME'), tf.float32)
-    return tf.transpose(tf.reshape(peaks, (-1, rows * columns, frames)), (0, 2, 1))
+    highest, ratio = _pooled(most, _flipped(_pooled(most, ratio, 3)), 3), _flipped(ratio)
+    peaks = ratio * tf.cast(ratio >= highest, tf.float32)
+    return tf.reshape(peaks, (-1, frames, rows * columns))
 
 
 def _cut(pixels: Any, corners: Any) -> Any:
