@@ -5,6 +5,7 @@ Run again, it resumes, also with more throws or minutes. After a change to srl, 
 
 import argparse
 import json
+import time
 from functools import partial
 
 import numpy as np
@@ -12,6 +13,8 @@ from common import RUNS, SEED, dataset, srl, table
 
 from srl_common.files import atomic_write
 from srl_common.parallel import run_jobs
+from srl_data.dataset.dataset import Dataset
+from srl_encoder.encoder import Encoder
 from srl_sim.scene import load_scene
 from srl_tasks.catching import closed_loop, non_flights
 
@@ -71,15 +74,40 @@ def stroll_estimates(name, minutes):
     return sum(run_jobs(jobs, 'Strolling'))
 
 
+def speed_rows(name):
+    """In CPU time, on the same frames. The paper's network is as pretrained."""
+    from network import ROUNDS, median_ms
+
+    from srl_training.export.model import Export
+    from srl_training.objectives.problem import Problem
+    from srl_training.settings import SearchSettings
+    from srl_training.trunks.paper import Paper
+
+    throws = Dataset(dataset(name, f'{name}-few', 20, TRAINING_SEED))
+    problem, paper = Problem(throws, SearchSettings(preset='paper')), FOLDER / 'paper'
+    paper.mkdir(exist_ok=True)
+    Export(Paper().fitter(problem, lambda: None).new_network(2), problem, 1).write(paper)
+    stream = [(frame, n / 60) for n, frame in enumerate(throws.frames(np.arange(60)))]
+    pushes = [Encoder.load(folder).push for folder in (paper, FOLDER / name)]
+    rounds = [
+        [median_ms(push, stream, time.process_time) for push in pushes] for _ in range(ROUNDS)
+    ]
+    theirs, ours = np.median(rounds, axis=0)
+    return [{'scene': name, 'ms a frame': ours, 'paper': theirs, 'ratio': f'{theirs / ours:.3g}×'}]
+
+
 if __name__ == '__main__':
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('scenes', nargs='*', default=SCENES, help='built-in ones')
     parser.add_argument('--throws', type=int, default=300)
     parser.add_argument('--stroll-minutes', type=int, default=5)
+    parser.add_argument('--speed', action='store_true', help="also time the first scene's model")
     options = parser.parse_args()
     FOLDER.mkdir(parents=True, exist_ok=True)
     is_whole = options == parser.parse_args([])
     table([row(name, options.throws) for name in options.scenes], 'labs' if is_whole else None)
+    if options.speed:
+        table(speed_rows(options.scenes[0]))
     for name in options.scenes:
         if load_scene(name).person and (minutes := options.stroll_minutes):
             count = stroll_estimates(name, minutes)
