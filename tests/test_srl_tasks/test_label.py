@@ -10,8 +10,11 @@ from PIL import Image
 
 import srl
 from srl.importing import import_sources
+from srl_common.task import Window
 from srl_data.dataset.splits import Part, split
 from srl_data.dataset.windows import find_windows
+from srl_encoder.retiming import at_instants
+from srl_encoder.window import locate
 from srl_tasks.catching.finding.clock import on_the_beat
 from srl_tasks.catching.finding.flights_file import FlightsFile, flights_path
 from srl_tasks.catching.finding.judging import STOPPED
@@ -170,3 +173,14 @@ def test_a_drawn_ball_keeps_its_centre_and_area_in_any_blur(radius_px, offset_px
     centre = (np.mgrid[box] * cover).sum(axis=(1, 2))[::-1] / cover.sum()
     assert cover.sum() == pytest.approx(np.pi * radius_px**2, rel=0.01)
     assert centre == pytest.approx(spot.pixel, abs=0.05)
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.lists(st.floats(-0.006, 0.006), min_size=7, max_size=7))
+def test_a_window_ignores_the_jitter_that_it_is_told_of(errors_s):
+    window, true_s = Window(gap_s=0.1, jitter_s=0.015), np.arange(7) / 30
+    stamps_s = true_s + errors_s
+    assert locate(stamps_s.tolist(), 6, window) == [(0, 0, 0), (3, 3, 0), (6, 6, 0)]
+    places = true_s[::3, None] ** 2
+    moved = at_instants(places, stamps_s[::3], window.gap_s, window.jitter_s)
+    assert moved == pytest.approx(places, abs=1e-6)

@@ -159,7 +159,8 @@ class Encoder:
             # It gives features either for each frame or for the window as a whole.
             if seen.ndim == 2:
                 joined = np.hstack([seen, window[SENSORS]])
-                window = at_instants(joined, window[STAMP], self.card.task.window.gap_s)
+                timing = self.card.task.window
+                window = at_instants(joined, window[STAMP], timing.gap_s, timing.jitter_s)
             else:
                 window = np.concatenate([seen, window[SENSORS].ravel()])[None]
             self.features = window[-1]

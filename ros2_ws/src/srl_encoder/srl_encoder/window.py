@@ -36,11 +36,11 @@ def check_stamp(stamp_s: float) -> None:
 
 def locate(stamps_s: Sequence[float], end: int, window: Window) -> list[Blend] | None:
     """The window that ends at frame `end`, oldest instant first, or None if none forms there."""
-    blends = []
+    blends, near_s = [], max(window.jitter_s, ON_INSTANT_S)
     for back in range(window.frames - 1, -1, -1):
         instant_s = stamps_s[end] - back * window.gap_s
-        after = bisect_left(stamps_s, instant_s - ON_INSTANT_S, 0, end) if back else end
-        if stamps_s[after] - instant_s <= ON_INSTANT_S:
+        after = bisect_left(stamps_s, instant_s - near_s, 0, end) if back else end
+        if stamps_s[after] - instant_s <= near_s:
             blends.append((after, after, 0.0))
             continue
         before = max(after - 1, 0)

@@ -125,8 +125,8 @@ class Network:
         readings = self.readings(dataset, windows.nearest)
         if not self.architecture.by_frame:
             return np.hstack([*seen, readings.reshape(len(windows), -1)])[:, None]
-        stamps_s, gap_s = dataset.stamps_s[windows.nearest], self.architecture.window.gap_s
-        return at_instants(np.dstack([*seen, readings]), stamps_s, gap_s)
+        stamps_s, window = dataset.stamps_s[windows.nearest], self.architecture.window
+        return at_instants(np.dstack([*seen, readings]), stamps_s, window.gap_s, window.jitter_s)
 
     def estimate(self, window_features: np.ndarray) -> Estimate:
         outputs = {name: value.numpy() for name, value in self.head(window_features).items()}
