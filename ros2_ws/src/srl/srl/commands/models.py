@@ -52,11 +52,14 @@ def evaluate(
     from srl_data.dataset.dataset import Dataset
     from srl_encoder.encoder import Encoder
     from srl_training import evaluation
+    from srl_training.replay import replayed
     from srl_training.tolerance import tolerance_of
 
-    result = evaluation.evaluate(Encoder.load(model), Dataset(data))
+    result = evaluation.evaluate(Encoder.load(model), dataset := Dataset(data))
     threshold = tolerance_of(result.encoder.model) if threshold is None else threshold
-    show(result.summary(threshold) | {'rms': result.rms()}, as_json)
+    live = replayed(result, dataset)
+    figures = {'rms': result.rms(), 'live': live and live.summary(threshold)}
+    show(result.summary(threshold) | figures, as_json)
 
 
 @app.command()
