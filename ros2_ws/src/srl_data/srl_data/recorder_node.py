@@ -19,6 +19,8 @@ from srl_common.ros import LOSSLESS, Acknowledger, SrlNode, run_node
 # What a source in lockstep waits for an answer to.
 ACKNOWLEDGED = ('/Image', '/CompressedImage', '/Odometry', '/PoseStamped')
 BEST_EFFORT = QoSProfile(depth=LOSSLESS.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+# A recorder that is killed loses at most this much of the recording.
+FLUSH_NS = 10**9
 
 
 class Parameters(Config):
@@ -48,6 +50,7 @@ class RecorderNode(SrlNode):
         self._writer.open()
         self._acknowledge = Acknowledger(self, settings.lockstep)
         self._latest_ns: int | None = None
+        self._flushed_ns = 0
         qos = LOSSLESS if settings.reliable or settings.lockstep else BEST_EFFORT
         for topic, type_name, kind in topics:
             resolved = self.resolve_topic_name(topic)
@@ -58,6 +61,13 @@ class RecorderNode(SrlNode):
 
     def close(self) -> None:
         self._writer.close()
+
+    def _flush(self) -> None:
+        """rosbags has no public way to write out the chunk that it holds."""
+        storage: Any = self._writer.storage
+        if storage.chunk.bio.tell():
+            storage.close_chunk()
+        storage.bio.flush()
 
     def _parse(self, entry: str) -> tuple[str, str, Any]:
         """A topic, its type's name and its class."""
@@ -82,6 +92,9 @@ class RecorderNode(SrlNode):
             self._latest_ns = max(self._latest_ns or 0, sec * 10**9 + nanosec)
         now_ns = self.get_clock().now().nanoseconds if self._latest_ns is None else self._latest_ns
         self._writer.write(connection, now_ns, data)
+        if abs(now_ns - self._flushed_ns) >= FLUSH_NS:
+            self._flushed_ns = now_ns
+            self._flush()
         if stamp and connection.msgtype.endswith(ACKNOWLEDGED):
             self._acknowledge(stamp)
 
