@@ -131,8 +131,9 @@ def _write_ros1_mcap(path, messages):
 def write_video(path, frames, stamps_s):
     with av.open(path, 'w') as container:
         stream = container.add_stream('libx264rgb', rate=30, options={'crf': '0'})
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], 'rgb24'
-        stream.codec_context.time_base = Fraction(1, 3000)
+        context = stream.codec_context
+        context.height, context.width, context.pix_fmt = *frames[0].shape[:2], 'rgb24'
+        context.time_base = Fraction(1, 3000)
         for rgb, stamp_s in zip(frames, stamps_s, strict=True):
             frame = av.VideoFrame.from_ndarray(rgb, 'rgb24')
             frame.pts, frame.time_base = round(stamp_s * 3000), Fraction(1, 3000)
@@ -152,7 +153,8 @@ def encode_video(
     with av.open(path, 'w', **opening) as container:
         quiet = {'x265-params': 'log-level=none'} if codec == 'libx265' else {}
         stream = container.add_stream(codec, rate=rate, options=quiet | (options or {}))
-        stream.height, stream.width, stream.pix_fmt = frames[0].height, frames[0].width, pix_fmt
+        context = stream.codec_context
+        context.height, context.width, context.pix_fmt = frames[0].height, frames[0].width, pix_fmt
         if prepare:
             prepare(stream)
         for frame in frames:

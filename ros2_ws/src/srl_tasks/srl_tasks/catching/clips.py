@@ -64,7 +64,7 @@ def _write_mp4(frames: Iterable[np.ndarray], rate_hz: float, file: IO[bytes]) ->
         stream: Any = container.add_stream('h264', rate, H264_OPTIONS)
         for number, frame in enumerate(frames):
             if not number:
-                stream.height, stream.width = frame.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = frame.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, 'rgb24')))
         container.mux(stream.encode())
 
