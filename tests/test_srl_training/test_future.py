@@ -64,7 +64,7 @@ def test_a_few_labelled_episodes_are_enough_for_a_search_that_starts_from_it(pen
     few = srl.Dataset.from_episodes(
         systems.episodes('pendulum', 10, 3), tmp_path / 'few', **settings
     )
-    result = srl.search(few, 1, tmp_path / 'model', start_from=pendulum.model, effort=0.3)
+    result = srl.search(few, 0.5, tmp_path / 'model', start_from=pendulum.model, effort=0.3)
     assert (result.trunk, result.dimension, result.state_variables) == ('foreground', 2, None)
     assert result.test.r2 > 0.9
     larger = srl.Dataset.from_episodes(systems.episodes('pendulum', 5, 3), tmp_path / 'larger')
