@@ -18,7 +18,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-import torch
+import torch._dynamo  # It loads Triton, which crashes if OSMesa has loaded its own LLVM first.
 from control_tasks import TASKS
 from stable_baselines3 import SAC
 
