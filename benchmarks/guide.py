@@ -115,7 +115,8 @@ class Guide:
 
     def _catch(self, timing: Encoder, encoder: Encoder | None = None) -> dict[str, Any]:
         """Without an `encoder`, the true point comes as soon as a window of `timing` could."""
-        rng, controller = np.random.default_rng(rig.SEED), Controller(limits_for(self._scene))
+        rng, averaged = np.random.default_rng(rig.SEED), bool(encoder and encoder.card.averaging)
+        controller = Controller(limits_for(self._scene), averaged_estimates=averaged)
         command, strays = STOP, 0
         on_the_way: deque[tuple[np.ndarray, np.ndarray, float]] = deque()
         # By throw, the error at the last estimate before the scored lead time.
