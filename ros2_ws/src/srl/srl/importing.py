@@ -21,7 +21,6 @@ from srl_tasks.catching.finding.flights_file import FlightsFile, flights_path
 from srl_tasks.catching.labels.label_file import LabelFile
 from srl_tasks.catching.labels.labeller import LandingLabeller, warn_of_unscored_throws
 from srl_tasks.catching.labels.settings import CatchingImportSettings
-from srl_tasks.catching.synthesis.run import add_synthetic_throws
 from srl_tasks.catching.synthesis.suited import suited_settings
 
 logger = logging.getLogger(__name__)
@@ -45,6 +44,9 @@ def import_sources(
             include={'gap_s', 'jitter_s', 'scored_lead_s', 'size'}
         )
     if fitted and (count := settings.synthetic_throws):
+        # Here, since other imports need not wait for SciPy's optimisers to load.
+        from srl_tasks.catching.synthesis.run import add_synthetic_throws
+
         account['synthetic'] = add_synthetic_throws(out, sources[0].key, fitted, count)
     dataset = Dataset(out)
     if dataset.task.scored_at:
