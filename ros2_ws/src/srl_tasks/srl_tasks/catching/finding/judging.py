@@ -16,7 +16,7 @@ NO_FALL = 'it does not fall freely'
 OTHER_SIZE = "it is not the ball's size"
 BOUNCE = 'it is a bounce'
 SHADOW = 'it is the shadow or the reflection of a throw'
-BRIEF = 'it is seen too briefly to show a fall'
+BRIEF = 'too little of its fall is seen to tell its distance'
 NO_THROWS = (NO_FALL, OTHER_SIZE, BOUNCE, SHADOW, BRIEF)
 # These may be throws.
 TOO_LOW = 'it does not come down through the plane'
@@ -28,8 +28,8 @@ CROWDED = 'something else flies at the same time'
 MIN_SEEN_S, MIN_SEEN_FRAMES, MIN_SEEN_SHARE = 0.25, 7, 0.45
 # As a share. A piece of a path that leaves the distance less sure shows no fall.
 MAX_DISTANCE_ERROR = 0.06
-# Of the ball's distance: by default, a landing point that is less sure is left out.
-MAX_ERROR_SHARE = 0.02
+# By default, a landing point must be sure to this share of its distance, and to so many radii.
+MAX_ERROR_SHARE, MAX_ERROR_RADII = 0.02, 4
 # A hand may fall like a ball, but not for long: its arc is bent by under this share of a throw's.
 HAND_BEND_SHARE = 0.45
 # How long before its touchdown a ball may last be seen: in the picture, and on leaving it.
@@ -85,6 +85,7 @@ def _alone(
     is_patchy = len(flight.members) < MIN_SEEN_SHARE * is_inside.sum()
     distance_m = np.linalg.norm(flight.state[:3] - setup.position_m)
     is_vague = np.trace(flight.covariance[:3, :3]) > (MAX_DISTANCE_ERROR * distance_m) ** 2
+    usual_limit_m = min(MAX_ERROR_SHARE * distance_m, MAX_ERROR_RADII * setup.radius_m)
     faults = {
         NO_FALL: not is_ballistic(blobs, setup, flight) or is_underground or is_patchy,
         OTHER_SIZE: not 1 / MAX_SIZE_RATIO < ratio < MAX_SIZE_RATIO,
@@ -92,7 +93,7 @@ def _alone(
         TOO_LOW: not touchdown_s > ends_s[0] + MIN_SEEN_S,
         DROPPED: np.linalg.norm(velocities[0]) < MIN_SPEED,
         STOPPED: touchdown_s - ends_s[1] > unseen_s,
-        UNSURE: not error_m <= (max_error_m or MAX_ERROR_SHARE * distance_m),
+        UNSURE: not error_m <= (max_error_m or usual_limit_m),
     }
     reason = next((reason for reason, applies in faults.items() if applies), '')
     landing_m = tuple(landings[0].tolist())

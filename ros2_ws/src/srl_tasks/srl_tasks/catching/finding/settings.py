@@ -35,7 +35,7 @@ class LabelSettings(Config):
     max_error_m: float | None = Field(
         None,
         gt=0,
-        description='Leave out a landing point less sure than this; by default 2% of its distance.',
+        description='Leave out a landing point that is less sure; by default, two ball widths.',
     )
     rate_hz: float | None = Field(
         None, description='The rate of a video or of pictures, if their files omit or misstate it.'
