@@ -31,9 +31,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# On a quiet machine. The paper preset's long search is apart, in benchmarks/reproduction.py.
+# About two hours, on a quiet machine. The paper preset's long search is apart, in benchmarks/reproduction.py.
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/network.py
+	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/topics.py
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/import_speed.py
