@@ -1,6 +1,6 @@
 """The search with no labels on real footage, where nobody knows the answer.
 
-Then a search on five labelled episodes of g1, from nothing and from that model.
+If g1 gives a model, five labelled episodes are then searched from nothing and from that model.
 """
 
 import numpy as np
@@ -48,5 +48,5 @@ def labelled(**settings):
 
 
 models = {name: searched(name, source) for name, source in SOURCES.items()}
-starts = [{}, {'start_from': models['g1']}] if models['g1'] else [{}]
-table([labelled(**start) for start in starts], 'five episodes')
+if models['g1']:
+    table([labelled(), labelled(start_from=models['g1'])])

@@ -17,7 +17,7 @@ from srl_training.search.results import SearchResult
 HARDEST = 'distractor'
 # The baselines on raw pixels are slow, so they get the scenes where they do best and worst.
 PIXEL_SCENES = ('empty', HARDEST)
-TRACKERS = {'tracker, 3 frames': False, 'tracker, all frames': True}
+TRACKERS = {'tracker, 3 frames': False, 'tracker, the last 0.6 s': True}
 WIDE = 32
 # Training `fast` longer than this many times its default gains little.
 PLATEAU_EFFORT = 5

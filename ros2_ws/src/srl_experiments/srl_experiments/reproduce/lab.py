@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 class Plan(Config):
     """How large a reproduction is. `minutes` estimates each preset's part on two cores.
 
-    `side_throws` are the test throws of a changed scene, and of the tracker on all frames.
+    `side_throws` are the test throws of a changed scene, and of the tracker on 0.6 s of frames.
     Without `paper_in_full`, the paper's network gets one short fit and no bisection.
     """
 
