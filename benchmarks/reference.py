@@ -158,7 +158,7 @@ if __name__ == '__main__':
     parser.add_argument('model', nargs='?', default='default')
     parser.add_argument('--parts', nargs='+', choices=PARTS, default=PARTS)
     parser.add_argument('--scenes', nargs='+', choices=REFERENCE_SCENES, default=REFERENCE_SCENES)
-    parser.add_argument('--throws', type=int, default=2000, help='flights and catches in each scene')
+    parser.add_argument('--throws', type=int, default=2000, help='flights or catches a scene')
     parser.add_argument('--eclipses-among', type=int, default=20_000, metavar='THROWS')
     given = parser.parse_args()
     for part in given.parts:
