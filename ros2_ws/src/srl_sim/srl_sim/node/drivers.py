@@ -57,7 +57,8 @@ class BaseDriver(Driver):
         self.poses = node.create_publisher(Odometry, 'odom', LOSSLESS)
         self.field = transform(Header(frame_id=ODOMETRY_FRAME), FIELD_FRAME, Odometry().pose.pose)
         kind = TwistStamped if stamped else TwistMessage
-        node.create_subscription(kind, 'cmd_vel', self._on_command, LOSSLESS)
+        # A simulator that falls behind must not work through old commands.
+        node.create_subscription(kind, 'cmd_vel', self._on_command, 1)
 
     def report(self, robot: Base) -> tuple[Odometry, TransformStamped]:
         header = Header(stamp=to_stamp(self._now_s), frame_id=ODOMETRY_FRAME)
