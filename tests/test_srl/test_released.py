@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import srl
+from srl_data.dataset.pieces import frame_ids
 from srl_sim.scene import load_scene
 from srl_tasks.catching.generate import generate
 from srl_tasks.catching.task import scene_task
@@ -74,5 +75,8 @@ def test_a_format_1_dataset_takes_new_episodes_and_equals_one_made_today(tmp_pat
         generate(load_scene('distractor'), folder, 2, seed=78, append=True)
     old, new = map(srl.Dataset, folders)
     assert len(old) == 5
-    for column in ('stamps_s', 'targets', 'labels', 'extras', 'frame_ids'):
+    for column in ('stamps_s', 'targets', 'labels', 'extras'):
         np.testing.assert_allclose(getattr(old, column), getattr(new, column), atol=1e-9, rtol=0)
+    # The release drew the basket's rim with a gap, so only its ids are made as today's are.
+    rows = np.arange(len(old.stamps_s))
+    np.testing.assert_array_equal(old.frame_ids, frame_ids(old.stamps_s, old.frames(rows)))
