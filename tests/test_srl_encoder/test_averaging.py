@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,17 @@ def test_the_first_window_is_answered_as_it_is(point, sigma, shared):
     estimate = averager.estimate(1)
     np.testing.assert_allclose(estimate.prediction, point)
     np.testing.assert_allclose(estimate.covariance, first.covariance, rtol=1e-5, atol=1e-8)
+
+
+@pytest.mark.parametrize(('step_s', 'answers'), [(0.03, [False, True]), (GAP_S, [True, True])])
+def test_a_lone_window_of_little_confidence_waits_if_the_next_comes_soon(step_s, answers):
+    averager, answered = Averager(SETTINGS, GAP_S, ('x', 'y')), []
+    averager.add(window((0, 0), 1), 1, False, False)
+    for stamp_s in (1 + step_s, 1 + 2 * step_s):
+        doubtful = replace(window((1, 2), stamp_s), confidence=np.array(0.6))
+        averager.add(doubtful, stamp_s, True, True)
+        answered.append(averager.estimate(stamp_s) is not None)
+    assert answered == answers
 
 
 @given(st.integers(0, 2**30), st.floats(10, 240))

@@ -32,6 +32,8 @@ SUSPECT_SCATTER = 3.0
 COASTING_FACTOR, TRIAL_GAPS = 10.0, 0.3
 # Among more windows than this, one that is sure while its neighbours aren't is so by chance.
 FEW_WINDOWS = 3
+# Where windows come quickly, a lone one needs this confidence, or else waits for the next.
+LONE_CONFIDENCE = 0.9
 
 
 class Averaging(Config):
@@ -109,9 +111,15 @@ class Track:
     def holds_at(self, stamp_s: float) -> bool:
         """Whether it may be published at that frame."""
         if stamp_s == self.last.stamp_s:
-            return self._sure_s > 0 or (self.last.is_sure and self._count < FEW_WINDOWS)
+            return self._sure_s > 0 or self._stands_alone()
         coasting_s = COASTING_FACTOR * (self._sure_s - TRIAL_GAPS * self._gap_s)
         return self.last.stamp_s < stamp_s < min(self.last.stamp_s + coasting_s, self.end_s)
+
+    def _stands_alone(self) -> bool:
+        last = self.last
+        is_quick = last.stamp_s - last.previous_s < self._gap_s / 2
+        waits = is_quick and last.estimate.confidence < LONE_CONFIDENCE
+        return last.is_sure and self._count < FEW_WINDOWS and not waits
 
     def is_current(self, stamp_s: float) -> bool:
         return self.last.stamp_s < stamp_s < self.end_s + self._gap_s
