@@ -115,7 +115,9 @@ def test_a_wandering_rate_with_drops_and_holes_keeps_its_accuracy(ros):
     errors = [math.dist((p.point.x, p.point.y), tick.touchdown.position[:2]) for p in points]
     assert len(errors) > 20
     assert np.mean(errors) < 0.4
-    assert not [p for p in points if 3.31 < to_seconds(p.header.stamp) < 3.49]
+    # No window spans the hole, so the flight's average is repeated.
+    held = {(p.point.x, p.point.y) for p in points if 3.31 < to_seconds(p.header.stamp) < 3.49}
+    assert len(held) == 1
     assert decode(pictures[-1]).shape == (384, 736, 3)
 
     diagnostics = ros.listen(DiagnosticArray, '/diagnostics')

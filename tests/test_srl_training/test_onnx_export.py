@@ -17,12 +17,14 @@ def test_fed_as_its_metadata_says_the_file_gives_what_the_encoder_does(flight, t
     session, (stamps_s, frames, _) = exported(model, tmp_path), flight
     stated = session.get_modelmeta().custom_metadata_map
     count, step = json.loads(stated['frames']), round(30 * json.loads(stated['gap_s']))
-    estimates = list(map(srl.Encoder.load(model).push, frames, stamps_s))
     for last in (-25, -15):
-        outputs = outputs_of(session, camera_0=frames[last::-step][:count][::-1])
-        expected = estimates[last]
-        for name in ('prediction', 'sigma', 'shared', 'confidence'):
+        window, times_s = (each[last::-step][:count][::-1] for each in (frames, stamps_s))
+        outputs = outputs_of(session, camera_0=window)
+        *_, expected = map(srl.Encoder.load(model).push, window, times_s)
+        for name in ('prediction', 'confidence'):
             np.testing.assert_allclose(outputs[name], getattr(expected, name), atol=1e-3)
+        covariance = np.diag(outputs['sigma'] ** 2) + np.outer(*[outputs['shared']] * 2)
+        np.testing.assert_allclose(covariance, expected.covariance, atol=1e-4)
         np.testing.assert_allclose(outputs['state'], expected.latent, atol=1e-3)
         np.testing.assert_allclose(outputs['extra_0'], expected.lead_s, atol=1e-3)
     assert json.loads(stated['prediction_names']) == ['x', 'y']

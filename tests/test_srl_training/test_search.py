@@ -9,7 +9,7 @@ import pytest
 import srl
 from srl_sim.scene import load_scene
 from srl_tasks.catching.generate import generate
-from srl_training.evaluation import evaluate
+from srl_training.evaluation import estimate_windows, evaluate
 from srl_training.export.model import check_export
 from srl_training.objectives.metrics import ellipse_sizes
 from srl_training.objectives.problem import Problem
@@ -35,10 +35,16 @@ def test_a_small_set_really_teaches_the_landing_point(throws, searched):
 
 def test_the_ellipse_holds_on_throws_that_did_not_calibrate_it(throws, searched):
     evaluation = evaluate(srl.Encoder.load(searched.model), throws)
-    is_test = np.isin(evaluation.windows.end, Problem(throws, SearchSettings()).test.end)
-    sizes = ellipse_sizes(evaluation.estimate, evaluation.windows.targets)[is_test]
-    assert len(sizes) == 100
-    assert (sizes <= 1).mean() >= 0.88 and (sizes <= 0.5).mean() < 0.85
+    problem = Problem(throws, SearchSettings())
+    sizes = ellipse_sizes(evaluation.estimate, evaluation.windows.targets)
+    tested, calibrated = (
+        sizes[np.isin(evaluation.windows.end, part.end)]
+        for part in (problem.test, problem.validation)
+    )
+    assert len(tested) == 100
+    assert (tested <= 1).mean() >= 0.88
+    # So few throws can leave it wide by chance, but no wider than they call for.
+    assert np.percentile(calibrated, 95, method='higher') == pytest.approx(1, abs=0.02)
     assert 0.93 < evaluate(srl.Encoder.load(), throws).summary(3)['inside_95_ellipse'] < 0.98
 
 
@@ -218,9 +224,11 @@ def test_a_landing_time_model_withholds_too(tmp_path):
         tmp_path / 'data', out=tmp_path / 'model', trunk='keypoints', width=3, effort=0.2
     )
     encoder = srl.Encoder.load(result.model)
-    usual = evaluate(encoder, srl.Dataset(tmp_path / 'data')).estimate
-    assert encoder.judge(1, np.median(usual.spread(encoder.error_scales))).name == 'PREDICTING'
-    assert encoder.judge(1, 5 * np.median(usual.spread(encoder.error_scales))).name == 'UNSURE'
+    dataset = srl.Dataset(tmp_path / 'data')
+    estimate, _ = estimate_windows(encoder, dataset, Problem(dataset, SearchSettings()).validation)
+    usual = np.median(estimate.spread(encoder.error_scales))
+    assert encoder.judge(1, 2.9 * usual).name == 'PREDICTING'
+    assert encoder.judge(1, 3.1 * usual).name == 'UNSURE'
 
 
 def test_a_window_far_outside_training_is_doubted(throws, searched):
