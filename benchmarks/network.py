@@ -100,7 +100,7 @@ if __name__ == '__main__':
     with tempfile.TemporaryDirectory() as scratch:
         if sys.argv[1:] == ['--cpu-time']:
             throws = srl.Dataset(dataset('distractor', 'distractor-few', 30, TRAIN_SEED))
-            table(prediction_rows(throws, Path(scratch), time.process_time))
+            table(prediction_rows(throws, Path(scratch), time.process_time), 'prediction')
         else:
             throws = srl.Dataset(dataset('distractor', 'distractor-train', 4000, TRAIN_SEED))
             table(search_rows(throws, Path(scratch)), 'search')
