@@ -32,7 +32,6 @@ def frame_rows():
     folder, rows = scratch(), []
     archive = subprocess.check_output(['git', '-C', ROOT, 'archive', RELEASED, 'ros2_ws/src'])
     subprocess.run(['tar', '-x', '-C', folder], input=archive, check=True)
-    old = os.environ | {'PYTHONPATH': os.pathsep.join(map(str, folder.glob('ros2_ws/src/*')))}
     frames = flight_frames(30, throws=1)
 
     def costs_ms(name, kind, env=None):
@@ -45,6 +44,7 @@ def frame_rows():
         return 1e3 * np.array([np.median(delays_s), spent_s / (rate_hz * FILM_S)])
 
     with topics.on_one_core():
+        old = os.environ | {'PYTHONPATH': os.pathsep.join(map(str, folder.glob('ros2_ws/src/*')))}
         for kind in ('raw', 'jpeg'):
             echo, then = costs_ms('echo', kind), costs_ms('encoder', kind, old)
             now = costs_ms('encoder', kind)
