@@ -12,12 +12,11 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from common import RUNS, SEED, SRL, dataset, rate, srl, table
+from common import RUNS, SEED, SRL, dataset, kept, rate, srl, table
 
 from srl.launches import environment
 from srl_common.files import write_json
@@ -73,18 +72,12 @@ def _log_of(command: list[str]) -> str:
     return done.stderr
 
 
-def kept(name: str, measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    if not (path := FOLDER / f'{name}.json').exists():
-        write_json(path, measure())
-    return json.loads(path.read_bytes())
-
-
 def row(mode: str, throws: int) -> dict[str, Any]:
     measure = over_ros if mode in ('lockstep', 'catch_sim', 'catch_real') else in_loop
     parts = []
     for first in range(0, throws, closed_loop.JOB_THROWS):
         count = min(closed_loop.JOB_THROWS, throws - first)
-        parts.append(kept(f'{mode}_{first}_{count}', partial(measure, mode, first, count)))
+        parts.append(kept(FOLDER, f'{mode}_{first}_{count}', partial(measure, mode, first, count)))
     caught = sum(part['caught'] for part in parts)
     speeds = [part['speed'] for part in parts if part.get('speed')]
     return {

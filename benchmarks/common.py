@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from srl_common.files import write_json
 from srl_data.sources.bags import Bag
 from srl_sim.scene import load_scene
 from srl_sim.simulation import Simulation
@@ -100,6 +101,13 @@ def table(rows: list[dict[str, Any]], name: str | None = None) -> None:
         new, count = old.subn(lambda found: found[1] + text, page.read_text(encoding='utf-8'))
         if count:
             page.write_text(new, encoding='utf-8')
+
+
+def kept(folder: Path, name: str, measure: Callable[[], Any]) -> Any:
+    """What `measure` gives, stored as JSON so that a benchmark resumes."""
+    if not (path := folder / f'{name}.json').exists():
+        write_json(path, measure())
+    return json.loads(path.read_bytes())
 
 
 def rate(figures: dict[str, Any]) -> str:

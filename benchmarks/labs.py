@@ -4,14 +4,12 @@ Run again, it resumes, also with more throws or minutes. After a change to srl, 
 """
 
 import argparse
-import json
 import time
 from functools import partial
 
 import numpy as np
-from common import RUNS, SEED, dataset, srl, table
+from common import RUNS, SEED, dataset, kept, srl, table
 
-from srl_common.files import atomic_write
 from srl_common.parallel import run_jobs
 from srl_data.dataset.dataset import Dataset
 from srl_encoder.encoder import Encoder
@@ -21,15 +19,6 @@ from srl_tasks.catching import closed_loop, non_flights
 SCENES = ('lab_tennis', 'lab_white', 'lab_mono', 'lab_person')
 TRAINING_THROWS, TRAINING_SEED = 1000, 1
 FOLDER = RUNS / 'labs'
-
-
-def kept(name, compute):
-    path = FOLDER / f'{name}.json'
-    if not path.exists():
-        content = json.dumps(compute()).encode()
-        with atomic_write(path) as file:
-            file.write(content)
-    return json.loads(path.read_bytes())
 
 
 def search(name):
@@ -47,14 +36,14 @@ def outcomes(name, driver, first):
 
 def caught(name, driver, throws):
     jobs = [
-        partial(kept, f'{name}-{driver}-{first}', partial(outcomes, name, driver, first))
+        partial(kept, FOLDER, f'{name}-{driver}-{first}', partial(outcomes, name, driver, first))
         for first in range(0, throws, closed_loop.JOB_THROWS)
     ]
     return np.concatenate(run_jobs(jobs, f'{name}, {driver}'))[:throws]
 
 
 def row(name, throws):
-    found = kept(f'{name}-search', partial(search, name))
+    found = kept(FOLDER, f'{name}-search', partial(search, name))
     ours, told = (caught(name, driver, throws) for driver in ('model', 'true_landing_point'))
     lost = 100.0 * told - 100.0 * ours
     return {
@@ -70,7 +59,10 @@ def row(name, throws):
 def stroll_estimates(name, minutes):
     """Each minute has a room and a walk of its own."""
     minute = partial(non_flights.estimates_in_stroll, str(FOLDER / name), load_scene(name), 60)
-    jobs = [partial(kept, f'{name}-stroll-{n}', partial(minute, SEED + n)) for n in range(minutes)]
+    jobs = [
+        partial(kept, FOLDER, f'{name}-stroll-{n}', partial(minute, SEED + n))
+        for n in range(minutes)
+    ]
     return sum(run_jobs(jobs, 'Strolling'))
 
 
