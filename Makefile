@@ -20,7 +20,7 @@ test: .venv/installed-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-quick: .venv/installed-dev
-	$(BIN)/pytest -m 'not slow'
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
 
 test-workspace:
 	.ci/workspace
